@@ -1,0 +1,50 @@
+// Package config finds and reads what users configure: Maki's folders, the
+// environment, settings, and a project's .maki folder with the trust it needs.
+package config
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+)
+
+// Dirs are the folders that Maki shares with upstream Maki.
+type Dirs struct {
+	Home, Config, Data, State, Logs string
+}
+
+// FindDirs follows the XDG variables, unless ~/.maki exists and replaces them.
+func FindDirs() (Dirs, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return Dirs{}, fmt.Errorf("find Maki's folders: %w", err)
+	}
+	legacy := filepath.Join(home, ".maki")
+	if info, err := os.Stat(legacy); err == nil && info.IsDir() {
+		return Dirs{Home: home, Config: legacy, Data: legacy, State: legacy, Logs: legacy}, nil
+	}
+	xdg := func(name, fallback string) string {
+		if dir := os.Getenv(name); filepath.IsAbs(dir) {
+			return filepath.Join(dir, "maki")
+		}
+		return filepath.Join(home, fallback, "maki")
+	}
+	return Dirs{
+		Home:   home,
+		Config: xdg("XDG_CONFIG_HOME", ".config"),
+		Data:   xdg("XDG_DATA_HOME", ".local/share"),
+		State:  xdg("XDG_STATE_HOME", ".local/state"),
+		Logs:   filepath.Join(home, ".local", "logs", "maki"),
+	}, nil
+}
+
+// Own returns a path in the part of the state folder that upstream never uses.
+func (d Dirs) Own(elem ...string) string {
+	return filepath.Join(append([]string{d.State, "acp"}, elem...)...)
+}
+
+// Keys is the folder of saved provider keys.
+func (d Dirs) Keys() string { return filepath.Join(d.State, "auth") }
+
+// Trust is the folder of trust decisions.
+func (d Dirs) Trust() string { return d.Own("trust") }

@@ -1,0 +1,62 @@
+package config
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/joho/godotenv"
+)
+
+// Env is the process's environment over the variables of .env files. It is
+// never copied into the process, since each session has its own.
+type Env struct {
+	files map[string]string
+}
+
+// NewEnv parses .env files. Later ones beat earlier ones.
+func NewEnv(files ...File) (Env, error) {
+	env := Env{files: map[string]string{}}
+	for _, f := range files {
+		vars, err := godotenv.Unmarshal(f.Text)
+		if _, nameless := vars[""]; err != nil || nameless {
+			// The library's message quotes the rest of the file, secrets and all.
+			return Env{}, &Error{f.Path, firstBadLine(f.Text), errors.New("expected NAME=value, with any quotes closed")}
+		}
+		maps.Copy(env.files, vars)
+	}
+	return env, nil
+}
+
+func firstBadLine(source string) int {
+	return 1 + slices.IndexFunc(strings.Split(source, "\n"), func(line string) bool {
+		_, err := godotenv.Unmarshal(line + "\n")
+		return err != nil
+	})
+}
+
+// Get returns a variable without surrounding spaces. A blank one counts as unset.
+func (e Env) Get(name string) string {
+	if value := strings.TrimSpace(os.Getenv(name)); value != "" {
+		return value
+	}
+	return strings.TrimSpace(e.files[name])
+}
+
+// Values returns every value that name has, the overridden one too.
+func (e Env) Values(name string) []string {
+	return []string{os.Getenv(name), e.files[name]}
+}
+
+// Environ returns the variables in the form of os.Environ.
+func (e Env) Environ() []string {
+	environ := os.Environ()
+	for _, name := range slices.Sorted(maps.Keys(e.files)) {
+		if os.Getenv(name) == "" {
+			environ = append(environ, name+"="+e.files[name])
+		}
+	}
+	return environ
+}

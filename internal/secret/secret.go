@@ -1,0 +1,85 @@
+// Package secret keeps known keys and passwords out of text.
+package secret
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// MinLength is the length of the shortest secret. Shorter values are
+// placeholders, such as EMPTY, and masking them would damage ordinary text.
+const MinLength = 12
+
+// Set is the secrets that the process knows. It only grows, and is safe for
+// concurrent use.
+type Set struct {
+	mu      sync.RWMutex
+	secrets []secret // Longest first, so that one holding another is masked whole.
+}
+
+type secret struct{ value, mask string }
+
+// Add records a secret. The name appears in its mask.
+func (s *Set) Add(name, value string) {
+	if len(value) < MinLength {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if slices.ContainsFunc(s.secrets, func(known secret) bool { return known.value == value }) {
+		return
+	}
+	grown := append(slices.Clone(s.secrets), secret{value, "[masked:" + name + "]"})
+	slices.SortStableFunc(grown, func(a, b secret) int { return len(b.value) - len(a.value) })
+	s.secrets = grown
+}
+
+func (s *Set) all() []secret {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.secrets
+}
+
+// Mask replaces every secret in text.
+func (s *Set) Mask(text string) string {
+	for _, known := range s.all() {
+		text = strings.ReplaceAll(text, known.value, known.mask)
+	}
+	return text
+}
+
+// MaskBytes is Mask for bytes. It returns data itself if that holds no secret.
+func (s *Set) MaskBytes(data []byte) []byte {
+	for _, known := range s.all() {
+		if value := []byte(known.value); bytes.Contains(data, value) {
+			data = bytes.ReplaceAll(data, value, []byte(known.mask))
+		}
+	}
+	return data
+}
+
+// Unfinished returns the length of the longest end of data that begins a
+// secret. A stream must hold that much back until it knows what follows.
+func (s *Set) Unfinished(data []byte) (longest int) {
+	for _, known := range s.all() {
+		for n := min(len(known.value)-1, len(data)); n > longest; n-- {
+			if string(data[len(data)-n:]) == known.value[:n] {
+				longest = n
+			}
+		}
+	}
+	return longest
+}
+
+// AddedMask returns a mask that after holds more often than before, or "".
+// Writing such a change would store the mask where the secret belongs.
+func (s *Set) AddedMask(before, after string) string {
+	for _, known := range s.all() {
+		if strings.Count(after, known.mask) > strings.Count(before, known.mask) {
+			return known.mask
+		}
+	}
+	return ""
+}

@@ -1,0 +1,87 @@
+// Package text shapes strings for people and models.
+package text
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	xunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Decode returns the text of a file that a user wrote, obeying and dropping
+// its byte order mark.
+func Decode(data []byte) string {
+	decoded, _, _ := transform.Bytes(xunicode.BOMOverride(xunicode.UTF8.NewDecoder()), data) // Decoders replace; they do not fail.
+	return string(decoded)
+}
+
+// Head returns at most the first n bytes of s, cut between runes.
+func Head[T ~string | ~[]byte](s T, n int) T {
+	if len(s) <= n {
+		return s
+	}
+	for least := max(0, n-utf8.UTFMax+1); n > least && !utf8.RuneStart(s[n]); {
+		n--
+	}
+	return s[:n]
+}
+
+// Tail returns at most the last n bytes of s, cut between runes.
+func Tail[T ~string | ~[]byte](s T, n int) T {
+	if len(s) <= n {
+		return s
+	}
+	at := len(s) - n
+	for most := min(len(s), at+utf8.UTFMax-1); at < most && !utf8.RuneStart(s[at]); {
+		at++
+	}
+	return s[at:]
+}
+
+// Line squeezes s onto one line of at most n bytes, for a title.
+func Line(s string, n int) string {
+	const ellipsis = "…"
+	s = Head(strings.TrimSpace(s), 8*n)
+	s = strings.Join(strings.FieldsFunc(s, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if len(s) <= n {
+		return s
+	}
+	return Head(s, n-len(ellipsis)) + ellipsis
+}
+
+// Fence puts body in a Markdown code block that nothing in body can close.
+func Fence(body string) string {
+	fence := strings.Repeat("`", max(3, longestTicks(body)+1))
+	return fence + "\n" + strings.TrimSuffix(body, "\n") + "\n" + fence
+}
+
+// Code puts s in a Markdown code span that nothing in s can close.
+func Code(s string) string {
+	ticks := strings.Repeat("`", longestTicks(s)+1)
+	if len(ticks) > 1 {
+		s = " " + s + " "
+	}
+	return ticks + s + ticks
+}
+
+func longestTicks(s string) (longest int) {
+	for {
+		at := strings.IndexByte(s, '`')
+		if at < 0 {
+			return longest
+		}
+		rest := strings.TrimLeft(s[at:], "`")
+		longest, s = max(longest, len(s)-at-len(rest)), rest
+	}
+}
+
+// Count returns "1 file" or "2 files".
+func Count[N int | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}

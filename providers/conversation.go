@@ -1,0 +1,114 @@
+package providers
+
+import (
+	"net/http"
+	"slices"
+)
+
+// Conversation is what a model is sent. Within an epoch its system prompt and
+// tools are fixed and its messages only grow, which keeps prompt caches warm
+// and signatures valid, and lets it encode each message once.
+//
+// It is not safe for concurrent use.
+type Conversation struct {
+	system   string
+	tools    []ToolSpec
+	messages []Message
+	native   int // The first message whose reasoning was written in this epoch.
+
+	memo memo
+}
+
+// memo is the encoding of the messages before count. Its bytes never change,
+// since an abandoned request may still be reading them.
+type memo struct {
+	format   Format
+	preamble []byte
+	messages []byte
+	count    int
+}
+
+// Begin starts an epoch. Earlier messages stay, but their reasoning, which is
+// bound to its model and prefix, is no longer sent.
+func (c *Conversation) Begin(system string) {
+	c.system = system
+	c.ForgetReasoning()
+}
+
+// ForgetReasoning stops the reasoning so far from being sent.
+func (c *Conversation) ForgetReasoning() {
+	c.native, c.memo = len(c.messages), memo{}
+}
+
+// SetTools gives the epoch its tools.
+func (c *Conversation) SetTools(tools []ToolSpec) { c.tools, c.memo = tools, memo{} }
+
+// Append adds a message, which must not change afterwards.
+func (c *Conversation) Append(m Message) { c.messages = append(c.messages, m) }
+
+// Truncate keeps only the first n messages.
+func (c *Conversation) Truncate(n int) {
+	c.messages, c.native, c.memo = c.messages[:n], min(c.native, n), memo{}
+}
+
+// Len is the number of messages.
+func (c *Conversation) Len() int { return len(c.messages) }
+
+// Format is how one wire writes a conversation for one model. Its values must
+// be comparable: an equal Format gives equal bytes.
+type Format interface {
+	// Preamble encodes the system prompt and the tools.
+	Preamble(system string, tools []ToolSpec) []byte
+	// Message appends a message, which is one of the newest if recent is set.
+	Message(dst []byte, m Message, recent bool) []byte
+}
+
+// Encode returns the preamble, the older messages and the last few, of which
+// only those last are encoded anew on each call.
+func (c *Conversation) Encode(f Format, recent int, vision bool) (preamble, older, newest []byte) {
+	if c.memo.format != f {
+		c.memo = memo{format: f, preamble: f.Preamble(c.system, c.tools)}
+	}
+	for ; c.memo.count < len(c.messages)-recent; c.memo.count++ {
+		c.memo.messages = f.Message(c.memo.messages, c.sendable(c.memo.count, vision), false)
+	}
+	for i := c.memo.count; i < len(c.messages); i++ {
+		newest = f.Message(newest, c.sendable(i, vision), true)
+	}
+	return c.memo.preamble, c.memo.messages, newest
+}
+
+// sendable returns a message without what this epoch's model would reject.
+func (c *Conversation) sendable(i int, vision bool) Message {
+	m := c.messages[i]
+	m.Parts = slices.Clone(m.Parts)
+	if i < c.native {
+		m.Parts = slices.DeleteFunc(m.Parts, func(p Part) bool { return p.Kind == ThoughtPart })
+	}
+	for j := range m.Parts {
+		p := &m.Parts[j]
+		if i < c.native {
+			p.Opaque = nil
+		}
+		if p.Image != nil && !vision {
+			p.Image, p.Text = nil, p.Text+"[An image was left out: this model cannot see images.]"
+			if p.Kind == ImagePart {
+				p.Kind = TextPart
+			}
+		}
+	}
+	return m
+}
+
+// MaxImageBytes is the size of the largest image that every wire takes: 5 MiB
+// once in base64. A larger one in the history would fail every later request.
+const MaxImageBytes = 5 << 20 / 4 * 3
+
+// ImageType returns the media type of an image that models can see, or "".
+func ImageType(data []byte) string {
+	switch mediaType := http.DetectContentType(data); mediaType {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
+		return mediaType
+	}
+	return ""
+}

@@ -1,0 +1,72 @@
+package providers
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+// Cause sorts failures by what can be done about them.
+type Cause int
+
+// The causes of an Error.
+const (
+	Rejected    Cause = iota // The same request would fail again.
+	Transient                // It may pass.
+	Unreachable              // Nothing answers at that address.
+	Credentials              // The key is missing or wrong.
+	Overflow                 // The conversation does not fit the window.
+)
+
+// Error is a provider's failure.
+type Error struct {
+	Provider   string
+	Cause      Cause
+	Status     int // The HTTP status, or 0.
+	Message    string
+	RetryAfter time.Duration
+}
+
+func (e *Error) Error() string {
+	switch {
+	case e.Provider == "":
+		return e.Message
+	case e.Status != 0:
+		return fmt.Sprintf("%s: %s (HTTP %d)", e.Provider, e.Message, e.Status)
+	}
+	return e.Provider + ": " + e.Message
+}
+
+// Is reports whether err is a provider's failure with the given cause.
+func (c Cause) Is(err error) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.Cause == c
+}
+
+const (
+	maxRetries = 5
+	// A server that is not running rarely starts within seconds.
+	maxUnreachableRetries = 2
+	firstWait             = 500 * time.Millisecond
+	maxWait               = 30 * time.Second
+)
+
+// Backoff decides what follows a failure, after the given number of retries:
+// a wait and another try, or the error that ends the attempt.
+func Backoff(err error, retries int) (time.Duration, error) {
+	failure, ok := errors.AsType[*Error](err)
+	if !ok || failure.Cause != Transient && failure.Cause != Unreachable {
+		return 0, err
+	}
+	switch {
+	case failure.RetryAfter > maxWait:
+		return 0, fmt.Errorf("%w; it asks for a wait of %v", err, failure.RetryAfter.Round(time.Second))
+	case retries >= maxRetries, failure.Cause == Unreachable && retries >= maxUnreachableRetries:
+		return 0, fmt.Errorf("%w; gave up after %d tries", err, retries+1)
+	case failure.RetryAfter > 0:
+		return failure.RetryAfter, nil
+	}
+	wait := firstWait << retries
+	return wait/2 + rand.N(wait/2), nil
+}

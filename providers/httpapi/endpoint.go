@@ -1,0 +1,153 @@
+// Package httpapi is the HTTP that all wires share: keys, time limits, event
+// streams, and the sorting of failures.
+package httpapi
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"maki/internal/jsonx"
+	"maki/providers"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	// idleTimeout is generous: a local model may read a long prompt in silence.
+	idleTimeout = 5 * time.Minute
+	// maxEvent bounds one event of a stream, or one whole answer.
+	maxEvent = 32 << 20
+)
+
+// NewClient returns the client for model services. It follows a redirect only
+// within the origin, so a key cannot be carried elsewhere.
+func NewClient() *http.Client {
+	return &http.Client{
+		Transport: &http.Transport{
+			Proxy:               http.ProxyFromEnvironment,
+			DialContext:         (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			TLSHandshakeTimeout: connectTimeout,
+			ForceAttemptHTTP2:   true,
+			MaxIdleConnsPerHost: 16,
+			IdleConnTimeout:     90 * time.Second,
+			ReadBufferSize:      32 << 10,
+			WriteBufferSize:     32 << 10,
+		},
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			if first := via[0].URL; len(via) > 3 || next.URL.Scheme != first.Scheme || next.URL.Host != first.Host {
+				return http.ErrUseLastResponse
+			}
+			return nil
+		},
+	}
+}
+
+// Endpoint is one provider's address and credentials.
+type Endpoint struct {
+	Client    *http.Client
+	Name      string // The provider's, for errors.
+	BaseURL   string
+	Header    http.Header
+	Keys      []string // Tried in turn when one is refused.
+	KeyHeader string   // Empty for a bearer token.
+
+	key atomic.Int64 // The index of the key in use.
+}
+
+// Get decodes the JSON at path into v.
+func (e *Endpoint) Get(ctx context.Context, path string, v any) error {
+	resp, err := e.do(ctx, http.MethodGet, path, nil)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxEvent))
+	if err != nil {
+		return e.networkFailure(ctx, err)
+	}
+	if err := jsonx.Unmarshal(data, v); err != nil {
+		return e.Fail(providers.Rejected, "unreadable answer from "+path+": "+jsonx.Explain(err))
+	}
+	return nil
+}
+
+// do sends a request whose body is in pieces, and returns only a success.
+func (e *Endpoint) do(ctx context.Context, method, path string, body [][]byte) (*http.Response, error) {
+	for tried := 1; ; tried++ {
+		key := e.key.Load()
+		req, err := e.request(ctx, method, path, body, int(key))
+		if err != nil {
+			return nil, e.Fail(providers.Rejected, "bad base URL: "+err.Error())
+		}
+		resp, err := e.Client.Do(req)
+		if err != nil {
+			return nil, e.networkFailure(ctx, err)
+		}
+		if resp.StatusCode/100 == 2 {
+			return resp, nil
+		}
+		failure := e.statusFailure(resp)
+		refused := slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, resp.StatusCode)
+		if !refused || tried >= len(e.Keys) {
+			return nil, failure
+		}
+		e.key.CompareAndSwap(key, (key+1)%int64(len(e.Keys)))
+	}
+}
+
+func (e *Endpoint) request(ctx context.Context, method, path string, body [][]byte, key int) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, method, e.BaseURL+path, nil)
+	if err != nil {
+		return nil, errors.Unwrap(err) // Without the URL, which may hold a password.
+	}
+	switch {
+	case len(e.Keys) == 0:
+	case e.KeyHeader != "":
+		req.Header.Set(e.KeyHeader, e.Keys[key])
+	default:
+		req.Header.Set("Authorization", "Bearer "+e.Keys[key])
+	}
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+		req.GetBody = func() (io.ReadCloser, error) {
+			readers := make([]io.Reader, len(body))
+			for i, piece := range body {
+				readers[i] = bytes.NewReader(piece)
+			}
+			return io.NopCloser(io.MultiReader(readers...)), nil
+		}
+		req.Body, _ = req.GetBody()
+		for _, piece := range body {
+			req.ContentLength += int64(len(piece))
+		}
+	}
+	for name, values := range e.Header {
+		req.Header[name] = values
+	}
+	return req, nil
+}
+
+// Body assembles a request from the members of settings, then of extra, then
+// the conversation. The Format's preamble must end inside the list of
+// messages, and each message must begin with a comma.
+func Body(settings any, extra jsonx.Raw, preamble, older, newest []byte) [][]byte {
+	head := jsonx.Append(nil, settings)
+	head = head[:len(head)-1]
+	if len(extra) > len("{}") {
+		head = append(append(head, ','), extra[1:len(extra)-1]...)
+	}
+	if bytes.HasSuffix(preamble, []byte("[")) {
+		if len(older) > 0 {
+			older = older[1:]
+		} else {
+			newest = bytes.TrimPrefix(newest, []byte(","))
+		}
+	}
+	return [][]byte{append(head, ','), preamble, older, newest, []byte("]}")}
+}

@@ -1,0 +1,172 @@
+package providers
+
+import (
+	"cmp"
+	"slices"
+
+	"maki/internal/jsonx"
+)
+
+// Model is what is known of a model. A zero field means unknown.
+type Model struct {
+	Provider, ID, Name string
+
+	Window, MaxOutput int // In tokens.
+	Vision            Support
+	Thinking          Thinking
+	Price             *Price
+}
+
+// Support says whether a model can do something.
+type Support int8
+
+// The zero Support is unknown, and worth trying.
+const (
+	No  Support = -1
+	Yes Support = 1
+)
+
+// Supports converts a flag that may be absent.
+func Supports(flag *bool) Support {
+	switch {
+	case flag == nil:
+		return 0
+	case *flag:
+		return Yes
+	}
+	return No
+}
+
+// Thinking is how a model's reasoning is controlled.
+type Thinking struct {
+	Support  Support
+	Required bool     // It cannot be turned off.
+	Adaptive bool     // The model picks its own budget.
+	Levels   []Effort // Ascending.
+
+	// Fields replaces the wire's own way of asking: for each effort, an object
+	// whose members are added to the request.
+	Fields map[Effort]jsonx.Raw
+}
+
+// Spec is the model's name for users: provider/id.
+func (m Model) Spec() string {
+	if m.ID == "" {
+		return m.Provider
+	}
+	return m.Provider + "/" + m.ID
+}
+
+// Over fills what m does not know from a lesser source.
+func (m Model) Over(lesser Model) Model {
+	m.Name = cmp.Or(m.Name, lesser.Name)
+	m.Window = cmp.Or(m.Window, lesser.Window)
+	m.MaxOutput = cmp.Or(m.MaxOutput, lesser.MaxOutput)
+	m.Vision = cmp.Or(m.Vision, lesser.Vision)
+	m.Price = cmp.Or(m.Price, lesser.Price)
+	required := m.Thinking.Required || lesser.Thinking.Required
+	if m.Thinking.Support == 0 {
+		m.Thinking = lesser.Thinking
+	}
+	m.Thinking.Required = required
+	if m.Thinking.Fields == nil {
+		m.Thinking.Fields = lesser.Thinking.Fields
+	}
+	return m
+}
+
+// Effort is how hard a model should think.
+type Effort string
+
+// Adaptive leaves the choice to the model and its provider. The rest are levels.
+const (
+	Adaptive Effort = "adaptive"
+	Off      Effort = "off"
+	Minimal  Effort = "minimal"
+	Low      Effort = "low"
+	Medium   Effort = "medium"
+	High     Effort = "high"
+	XHigh    Effort = "xhigh"
+	Max      Effort = "max"
+)
+
+// Levels are the efforts that are levels, ascending.
+var Levels = []Effort{Minimal, Low, Medium, High, XHigh, Max}
+
+// Valid reports whether e is one of the efforts.
+func (e Effort) Valid() bool { return e == Adaptive || e == Off || slices.Contains(Levels, e) }
+
+// Efforts lists the efforts that are worth offering for the model.
+func (t Thinking) Efforts() []Effort {
+	efforts := []Effort{Adaptive}
+	if t.Support == No {
+		return efforts
+	}
+	if !t.Required {
+		efforts = append(efforts, Off)
+	}
+	return append(efforts, t.levels()...)
+}
+
+func (t Thinking) levels() []Effort {
+	if len(t.Levels) == 0 {
+		return []Effort{Low, Medium, High}
+	}
+	return t.Levels
+}
+
+// Snap returns e if the model has it, else the nearest level below, else the lowest.
+func (t Thinking) Snap(e Effort) Effort {
+	switch {
+	case t.Support == No, e == Adaptive, e == "":
+		return Adaptive
+	case e == Off && !t.Required:
+		return Off
+	}
+	levels := t.levels()
+	snapped := levels[0]
+	for _, level := range levels {
+		if slices.Index(Levels, level) <= slices.Index(Levels, e) {
+			snapped = level
+		}
+	}
+	return snapped
+}
+
+// Price is in US dollars for a million tokens.
+type Price struct {
+	Input, Output, CacheRead, CacheWrite float64
+}
+
+// Usage counts the tokens of one or more requests. The four counts do not overlap.
+type Usage struct {
+	Input      int `json:"input,omitzero"`
+	Output     int `json:"output,omitzero"`
+	CacheRead  int `json:"cache_read,omitzero"`
+	CacheWrite int `json:"cache_write,omitzero"`
+
+	Cost   float64 `json:"cost,omitzero"`   // In US dollars.
+	Priced bool    `json:"priced,omitzero"` // Whether Cost is known.
+}
+
+// Total is the number of tokens. For one request, it is the size of the context.
+func (u Usage) Total() int { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
+
+// Plus adds two usages.
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{
+		Input: u.Input + v.Input, Output: u.Output + v.Output,
+		CacheRead: u.CacheRead + v.CacheRead, CacheWrite: u.CacheWrite + v.CacheWrite,
+		Cost: u.Cost + v.Cost, Priced: u.Priced || v.Priced,
+	}
+}
+
+// At prices u, unless its provider has already said what it cost.
+func (u Usage) At(p *Price) Usage {
+	if !u.Priced && p != nil {
+		u.Priced = true
+		u.Cost = (float64(u.Input)*p.Input + float64(u.Output)*p.Output +
+			float64(u.CacheRead)*p.CacheRead + float64(u.CacheWrite)*p.CacheWrite) / 1e6
+	}
+	return u
+}

@@ -1,0 +1,211 @@
+package registry
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"maki/internal/config"
+	"maki/internal/jsonx"
+	"maki/providers"
+	"maki/providers/chat"
+)
+
+// The values of protocol in providers.toml.
+const (
+	chatWire      = "openai"
+	anthropicWire = "anthropic"
+)
+
+// entry is a provider as data.
+type entry struct {
+	slug, name   string
+	wire         string
+	dialect      chat.Dialect
+	baseURL      string
+	hostVar      string // Names the server without its /v1.
+	keyVar       string
+	keyOptional  bool
+	key          string // From providers.toml.
+	headers      map[string]string
+	topP         *float64
+	discover     bool
+	defaultModel string
+	models       []providers.Model
+	configured   bool // The user has a table for it.
+}
+
+func builtins() []*entry {
+	return []*entry{
+		{
+			slug: "anthropic", name: "Anthropic", wire: anthropicWire, baseURL: "https://api.anthropic.com",
+			keyVar: "ANTHROPIC_API_KEY", discover: true, defaultModel: "claude-sonnet-5-5",
+			models: []providers.Model{{ID: "claude-sonnet-5-5"}, {ID: "claude-opus-5-5"}, {ID: "claude-haiku-5-5"}, {ID: "claude-fable-5-2"}},
+		},
+		{
+			slug: "openrouter", name: "OpenRouter", wire: chatWire, dialect: chat.Dialect{OpenRouter: true},
+			baseURL: "https://openrouter.ai/api/v1", keyVar: "OPENROUTER_API_KEY", discover: true, defaultModel: "openrouter/auto",
+		},
+		{
+			slug: "vllm", name: "vLLM", wire: chatWire, baseURL: "http://localhost:8000/v1",
+			keyVar: "VLLM_API_KEY", keyOptional: true, discover: true,
+		},
+		{
+			slug: "llama-cpp", name: "llama.cpp", wire: chatWire, baseURL: "http://localhost:8080/v1", hostVar: "LLAMA_CPP_HOST",
+			keyVar: "LLAMA_CPP_API_KEY", keyOptional: true, discover: true,
+		},
+	}
+}
+
+// otherSecretVars hold secrets that are not the key of a provider above.
+var otherSecretVars = []string{
+	"OPENAI_API_KEY", "GEMINI_API_KEY", "ZHIPU_API_KEY", "XAI_API_KEY", "DEEPSEEK_API_KEY", "MISTRAL_API_KEY",
+	"OLLAMA_API_KEY", "FIREWORKS_API_KEY", "RUNINFRA_API_KEY", "RUNINFRA_GATEWAY_KEY", "ANTHROPIC_AUTH_TOKEN",
+	"MAKI_SSH_PASSWORD", "MAKI_API_KEY",
+}
+
+// table is a provider's table in providers.toml.
+type table struct {
+	DisplayName    string            `toml:"display_name"`
+	Protocol       string            `toml:"protocol"`
+	BaseURL        string            `toml:"base_url"`
+	APIKeyEnv      string            `toml:"api_key_env"`
+	APIKey         string            `toml:"api_key"`
+	Headers        map[string]string `toml:"headers"`
+	DefaultModel   string            `toml:"default_model"`
+	TopP           *float64          `toml:"top_p"`
+	DiscoverModels bool              `toml:"discover_models"`
+	Models         []modelRow        `toml:"models"`
+
+	// Upstream's keys that mean nothing here.
+	Plan                  any `toml:"plan"`
+	EnableFreeModels      any `toml:"enable_free_models"`
+	SubsidisedBy          any `toml:"subsidised_by"`
+	SupportsDeferredTools any `toml:"supports_deferred_tools"`
+	Overrides             any `toml:"overrides"`
+	Plugin                any `toml:"plugin"`
+}
+
+type modelRow struct {
+	ID               string                    `toml:"id"`
+	ContextWindow    uint32                    `toml:"context_window"`
+	MaxOutputTokens  uint32                    `toml:"max_output_tokens"`
+	SupportsThinking *bool                     `toml:"supports_thinking"`
+	RequiresThinking bool                      `toml:"requires_thinking"`
+	SupportsVision   *bool                     `toml:"supports_vision"`
+	ThinkingFields   map[string]map[string]any `toml:"thinking_fields"`
+	Input            *float64                  `toml:"pricing_input"`
+	Output           float64                   `toml:"pricing_output"`
+	CacheRead        float64                   `toml:"pricing_cache_read"`
+	CacheWrite       float64                   `toml:"pricing_cache_write"`
+
+	// Upstream's keys that mean nothing here.
+	Tier                 any `toml:"tier"`
+	SupportsToolExamples any `toml:"supports_tool_examples"`
+	FastInput            any `toml:"pricing_fast_input"`
+	FastOutput           any `toml:"pricing_fast_output"`
+}
+
+// readEntries returns the built-in providers as providers.toml changes them, then its own.
+func readEntries(f config.File) ([]*entry, error) {
+	var tables map[string]table
+	if err := f.DecodeTOML(&tables); err != nil {
+		return nil, err
+	}
+	entries := builtins()
+	for _, slug := range slices.Sorted(maps.Keys(tables)) {
+		t := tables[slug]
+		i := slices.IndexFunc(entries, func(e *entry) bool { return e.slug == slug })
+		if i < 0 {
+			if !validSlug(slug) {
+				return nil, f.Errorf("[%s]: a provider's name takes only letters, digits, - and _", slug)
+			}
+			if !slices.Contains([]string{"", chatWire, anthropicWire, "openai-responses", "google"}, t.Protocol) {
+				return nil, f.Errorf("[%s]: protocol is %q; use %q or %q", slug, t.Protocol, chatWire, anthropicWire)
+			}
+			i, entries = len(entries), append(entries, &entry{
+				slug: slug, name: slug, wire: t.Protocol, discover: t.DiscoverModels,
+				keyVar: cmp.Or(t.APIKeyEnv, varName(slug, "API_KEY")), keyOptional: t.APIKeyEnv == "",
+			})
+		}
+		e := entries[i]
+		e.name, e.baseURL = cmp.Or(t.DisplayName, e.name), cmp.Or(strings.TrimSpace(t.BaseURL), e.baseURL)
+		e.key, e.headers, e.topP, e.configured = t.APIKey, t.Headers, t.TopP, true
+		var models []providers.Model
+		for _, row := range t.Models {
+			m, err := row.model()
+			if err != nil || row.ID == "" {
+				return nil, f.Errorf("[[%s.models]]: each needs an id, and thinking_fields that JSON can hold", slug)
+			}
+			models = append(models, m)
+		}
+		e.defaultModel, e.models = cmp.Or(t.DefaultModel, e.defaultModel), append(models, e.models...)
+	}
+	return entries, nil
+}
+
+func (row modelRow) model() (m providers.Model, err error) {
+	m = providers.Model{
+		ID: row.ID, Window: int(row.ContextWindow), MaxOutput: int(row.MaxOutputTokens), Vision: providers.Supports(row.SupportsVision),
+		Thinking: providers.Thinking{Support: providers.Supports(row.SupportsThinking), Required: row.RequiresThinking},
+	}
+	if row.Input != nil {
+		m.Price = &providers.Price{Input: *row.Input, Output: row.Output, CacheRead: row.CacheRead, CacheWrite: row.CacheWrite}
+	}
+	if row.ThinkingFields != nil {
+		m.Thinking.Fields = map[providers.Effort]jsonx.Raw{}
+	}
+	for mode, fields := range row.ThinkingFields {
+		if m.Thinking.Fields[providers.Effort(mode)], err = jsonx.Marshal(fields); err != nil {
+			return m, err
+		}
+	}
+	for _, level := range providers.Levels {
+		if _, ok := m.Thinking.Fields[level]; ok {
+			m.Thinking.Levels = append(m.Thinking.Levels, level)
+		}
+	}
+	return m, nil
+}
+
+func validSlug(slug string) bool {
+	return slug != "" && strings.Trim(strings.ToLower(slug), "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
+}
+
+// varName returns a provider's variable, such as LLAMA_CPP_BASE_URL.
+func varName(slug, suffix string) string {
+	return strings.ToUpper(strings.ReplaceAll(slug, "-", "_")) + "_" + suffix
+}
+
+// address returns the base URL, and whether the environment gave it.
+func (e *entry) address(env config.Env) (base string, fromEnv bool) {
+	base = env.Get(varName(e.slug, "BASE_URL"))
+	if host := strings.TrimRight(env.Get(e.hostVar), "/"); base == "" && host != "" {
+		if base = strings.TrimSuffix(host, "/v1") + "/v1"; !strings.Contains(base, "://") {
+			base = "http://" + base
+		}
+	}
+	fromEnv, base = base != "", strings.TrimRight(cmp.Or(base, e.baseURL), "/")
+	if e.wire == anthropicWire {
+		base = strings.TrimSuffix(base, "/v1") // The wire's paths have it.
+	}
+	return base, fromEnv
+}
+
+func validURL(base string) bool {
+	u, err := url.Parse(base)
+	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+// expand replaces each ${VAR} in a header's value. A bare $ is only a dollar sign.
+func expand(value string, lookup func(name string) string) string {
+	return os.Expand(strings.NewReplacer("${", "${", "$", "$$").Replace(value), func(name string) string {
+		if name == "$" {
+			return name
+		}
+		return lookup(name)
+	})
+}

@@ -1,0 +1,163 @@
+package tools
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"maki/internal/text"
+	"maki/tools/workspace"
+)
+
+// change is a call that rewrites one file. Write, edit and multiedit differ
+// only in how they make the new content of the old.
+type change struct {
+	env *Env
+	target
+	creates  bool // The file need not exist.
+	replaces bool // Its old content is discarded.
+	apply    func(old string) (updated, message string, err error)
+
+	previewed string // The version whose diff the user approved.
+}
+
+// draft is a change that has been worked out but not saved.
+type draft struct {
+	version, updated, message string
+	diff                      *Diff
+}
+
+func (c *change) call(verb string) *Call {
+	return &Call{
+		View:    View{Title: verb + " " + c.name, Locations: []Location{{Path: c.Abs}}},
+		Needs:   c.need(Write),
+		Preview: c.preview,
+		Run:     c.run,
+	}
+}
+
+func (c *change) preview(ctx context.Context) (*Diff, error) {
+	d, err := c.draft(ctx)
+	if err != nil && c.env.Exposure("read", c.Path) != Open {
+		return nil, nil // Before permission, even "not found" would tell what the file holds.
+	}
+	c.previewed = d.version
+	return d.diff, err
+}
+
+func (c *change) run(ctx context.Context, _ func(string)) (Result, error) {
+	d, err := c.draft(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	if c.previewed != "" && c.previewed != d.version {
+		return Result{}, fmt.Errorf("%s was modified while the user was being asked; read it again first", c.name)
+	}
+	saved, err := c.env.Workspace.Save(ctx, c.Path, []byte(d.updated))
+	if err != nil {
+		return Result{}, c.fail(err)
+	}
+	if string(saved) != d.updated {
+		d.message += "\n[The editor reformatted the file on saving.]"
+	}
+	return Result{Text: d.message + c.note, Diff: d.diff, Saw: map[string]string{c.Real: c.version(saved)}}, nil
+}
+
+func (c *change) draft(ctx context.Context) (d draft, err error) {
+	file, err := c.env.Workspace.Load(ctx, c.Path)
+	missing := errors.Is(err, fs.ErrNotExist)
+	if err == nil && !c.replaces {
+		err = requireText(file.Data)
+	}
+	if err != nil && (!missing || !c.creates) {
+		return draft{}, c.fail(err)
+	}
+	d.version = "missing"
+	if !missing {
+		d.version = c.version(file.Data)
+		// An edit keeps what the model's own command changed; a write would undo it.
+		if known := c.env.known(c.Real); known != "" && known != d.version && (c.replaces || !file.ByCommand) {
+			return draft{}, fmt.Errorf("%s has been modified since you last read it; read it again first", c.name)
+		}
+	}
+	old := string(file.Data)
+	if d.updated, d.message, err = c.apply(old); err != nil {
+		return draft{}, c.fail(err)
+	}
+	if len(d.updated) > workspace.MaxFileSize {
+		return draft{}, c.fail(workspace.ErrTooLarge)
+	}
+	if mask := c.env.Secrets.AddedMask(old, d.updated); mask != "" {
+		return draft{}, fmt.Errorf("%s stands for a secret that is hidden from you, and writing it to %s would destroy the real value; "+
+			"use edit on the text around it", mask, c.name)
+	}
+	d.diff = newDiff(c.Abs, c.env.Secrets.Mask(old), c.env.Secrets.Mask(d.updated))
+	if missing {
+		d.diff.Old = nil
+	}
+	return d, nil
+}
+
+// version identifies a file's content. A large file, which read never loads
+// whole, goes by its size and time.
+func (c *change) version(data []byte) string {
+	if len(data) > maxWholeRead {
+		if info, err := c.env.Workspace.Stat(c.Real); err == nil {
+			return statVersion(info)
+		}
+	}
+	return contentVersion(data)
+}
+
+func contentVersion(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:8])
+}
+
+func statVersion(info fs.FileInfo) string {
+	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
+}
+
+// newDiff holds both versions whole, which gives editors true line numbers,
+// unless that would bloat the session.
+func newDiff(path, old, updated string) *Diff {
+	const (
+		maxWhole  = 64 << 10
+		maxRegion = 1 << 20
+		margin    = 400
+	)
+	head, most := 0, min(len(old), len(updated))
+	for head+margin <= most && old[head:head+margin] == updated[head:head+margin] {
+		head += margin
+	}
+	for head < most && old[head] == updated[head] {
+		head++
+	}
+	d := &Diff{Path: path, Line: 1 + strings.Count(old[:head], "\n")}
+	if max(len(old), len(updated)) > maxWhole {
+		tail := 0
+		for tail < most-head && old[len(old)-1-tail] == updated[len(updated)-1-tail] {
+			tail++
+		}
+		before, after := text.Tail(old[:head], margin), text.Head(old[len(old)-tail:], margin)
+		if len(before) < head {
+			before = before[strings.IndexByte(before, '\n')+1:]
+		}
+		if i := strings.LastIndexByte(after, '\n'); i >= 0 && len(after) < tail {
+			after = after[:i+1]
+		}
+		region := func(s string) string {
+			if s = s[head-len(before) : len(s)-tail+len(after)]; len(s) > maxRegion {
+				return text.Head(s, maxRegion) + "\n[The rest of the change is too large to show.]\n"
+			}
+			return strings.Clone(s)
+		}
+		old, updated = region(old), region(updated)
+	}
+	d.Old, d.New = &old, updated
+	return d
+}

@@ -1,0 +1,183 @@
+package tools
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"strings"
+	"sync"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"maki/internal/pathx"
+	"maki/internal/secret"
+	"maki/tools/workspace"
+)
+
+// The most that one call returns.
+const (
+	MaxOutputBytes = 50 << 10
+	MaxOutputLines = 2000
+)
+
+// Env is the world of one session's tools. It is safe for concurrent use.
+type Env struct {
+	Workspace    workspace.Workspace
+	Dir          workspace.Path // Relative paths start here.
+	ProjectRoot  string         // The real path of the checkout around Dir.
+	Secrets      *secret.Set
+	SpillDir     string // For output that is too long to show.
+	GlobalIgnore string
+	// Exposure says what a tool may reveal of a file that it comes across.
+	Exposure func(tool string, path workspace.Path) Exposure
+
+	claiming sync.Mutex
+
+	mu     sync.Mutex
+	seen   map[string]string // Real path to the version that the model knows.
+	spills int
+}
+
+// Exposure is how much of a file may be shown without asking.
+type Exposure int
+
+// The degrees of exposure.
+const (
+	Hidden   Exposure = iota // A rule denies it.
+	NameOnly                 // Its content is likely secret.
+	Foreign                  // It is outside the session's folders.
+	Open
+)
+
+// Remember records the versions of files that the model has been shown.
+func (e *Env) Remember(versions map[string]string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.seen == nil {
+		e.seen = map[string]string{}
+	}
+	maps.Copy(e.seen, versions)
+}
+
+// claim remembers a version, and reports whether it is new. Of calls that run
+// side by side, only one wins.
+func (e *Env) claim(key, version string) bool {
+	e.claiming.Lock()
+	defer e.claiming.Unlock()
+	defer e.Remember(map[string]string{key: version})
+	return e.known(key) != version
+}
+
+func (e *Env) known(key string) string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.seen[key]
+}
+
+// target is a file that a call names.
+type target struct {
+	workspace.Path
+	name string // Short, for messages.
+	note string // For the model, if the name had to be interpreted.
+}
+
+func (t target) need(a Action) []Need { return []Need{{Action: a, Path: t.Path}} }
+
+// fail words an error about the file, without the system call's name.
+func (t target) fail(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s does not exist", t.name)
+	}
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		err = inner.Err
+	}
+	return fmt.Errorf("%s: %w", t.name, err)
+}
+
+// locate resolves a name. Models retype names in plain form, so if there is no
+// such file, the single one whose name is equivalent is taken.
+func (e *Env) locate(name string) (target, error) {
+	path, err := e.Workspace.Resolve(e.Dir.Abs, name)
+	if err != nil {
+		return target{}, err
+	}
+	t := target{Path: path}
+	if twin := e.equivalent(path.Abs); twin != path.Abs {
+		if t.Path, err = e.Workspace.Resolve(e.Dir.Abs, twin); err != nil {
+			return target{}, err
+		}
+		t.note = fmt.Sprintf("\n[Note: on disk, the name is spelled %+q.]", e.short(twin))
+	}
+	t.name = e.short(t.Abs)
+	return t, nil
+}
+
+func (e *Env) short(path string) string {
+	return pathx.Short(e.Dir.Real, pathx.Short(e.Dir.Abs, path))
+}
+
+func (e *Env) equivalent(path string) string {
+	if !strings.ContainsFunc(path, func(r rune) bool { return r == ' ' || r > unicode.MaxASCII }) {
+		return path
+	}
+	if _, err := e.Workspace.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return path
+	}
+	dir, name := e.equivalent(filepath.Dir(path)), filepath.Base(path)
+	entries, _ := e.Workspace.ReadDir(dir)
+	var twins []string
+	for _, entry := range entries {
+		if plainName(entry.Name()) == plainName(name) {
+			twins = append(twins, entry.Name())
+		}
+	}
+	if len(twins) == 1 {
+		name = twins[0]
+	}
+	return filepath.Join(dir, name)
+}
+
+func plainName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Zs, r) {
+			return ' '
+		}
+		return r
+	}, norm.NFC.String(name))
+}
+
+// page is a tool's output, which stops growing at the limits.
+type page struct {
+	strings.Builder
+	lines int
+}
+
+// add appends a line, and reports whether there was room.
+func (p *page) add(pieces ...string) bool {
+	const footerBytes = 300
+	size := p.Len() + 1
+	for _, piece := range pieces {
+		size += len(piece)
+	}
+	if size > MaxOutputBytes-footerBytes || p.lines >= MaxOutputLines {
+		return false
+	}
+	if p.lines++; p.lines > 1 {
+		p.WriteByte('\n')
+	}
+	for _, piece := range pieces {
+		p.WriteString(piece)
+	}
+	return true
+}
+
+// note appends a remark, for which there is always room.
+func (p *page) note(format string, args ...any) {
+	if p.Len() > 0 {
+		p.WriteByte('\n')
+	}
+	fmt.Fprintf(p, "["+format+"]", args...)
+}

@@ -1,0 +1,107 @@
+package tools
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"maki/internal/text"
+	"maki/tools/search"
+	"maki/tools/workspace"
+)
+
+type globInput struct {
+	Pattern string `json:"pattern" jsonschema:"minLength=1"`
+	Path    string `json:"path,omitempty" jsonschema:"description=Directory to search"`
+}
+
+const globLimit = 100
+
+func globTool() *Tool {
+	return Define(Tool{Name: "glob", Kind: Searches, ReadOnly: true},
+		"Find files by a glob such as src/**/*.{ts,tsx}, newest first. A pattern without / matches names at any depth. Obeys .gitignore.",
+		func(env *Env, in globInput) (*Call, error) {
+			dir, pattern := in.Path, in.Pattern
+			if filepath.IsAbs(pattern) || strings.HasPrefix(pattern, "../") || strings.HasPrefix(pattern, "~/") {
+				// The folder that the pattern leads to is the one that must be permitted.
+				base, rest := doublestar.SplitPattern(filepath.ToSlash(pattern))
+				if dir, pattern = base, "./"+rest; strings.HasPrefix(base, "..") {
+					dir = filepath.Join(in.Path, base)
+				}
+			}
+			filter, err := search.NewFilter(pattern)
+			if err != nil {
+				return nil, err
+			}
+			t, err := env.locate(dir)
+			if err != nil {
+				return nil, err
+			}
+			return &Call{
+				View:  t.searchView("Find", in.Pattern),
+				Needs: t.need(Read),
+				Run:   func(ctx context.Context, _ func(string)) (Result, error) { return env.glob(ctx, t, filter) },
+			}, nil
+		})
+}
+
+func (e *Env) glob(ctx context.Context, t target, filter search.Filter) (Result, error) {
+	if err := e.requireDir(t); err != nil {
+		return Result{}, err
+	}
+	paths, total, gaps, err := e.tree("glob", t, NameOnly).Glob(ctx, filter, globLimit)
+	if err != nil {
+		return Result{}, err
+	}
+	var out page
+	for _, path := range paths {
+		out.add(e.short(t.below(path).Abs))
+	}
+	if total > out.lines {
+		out.note("Truncated: these are the newest %d of %d files. Narrow the pattern to see others.", out.lines, total)
+	}
+	return out.found(gaps, t), nil
+}
+
+func (t target) searchView(verb, pattern string) View {
+	title := verb + " " + text.Code(text.Line(pattern, 200))
+	if t.name != "." {
+		title += " in " + t.name
+	}
+	return View{Title: title, Locations: []Location{{Path: t.Abs}}}
+}
+
+// below names a file that a search of t found.
+func (t target) below(real string) workspace.Path {
+	if t.Abs == t.Real {
+		return workspace.Path{Abs: real, Real: real}
+	}
+	return workspace.Path{Abs: filepath.Join(t.Abs, real[len(t.Real):]), Real: real}
+}
+
+// tree is t as a tool may search it: without the files exposed less than least.
+func (e *Env) tree(tool string, t target, least Exposure) search.Tree {
+	return search.Tree{
+		FS: e.Workspace, Root: t.Real, GlobalIgnore: e.GlobalIgnore,
+		Withhold: func(real string) bool { return e.Exposure(tool, t.below(real)) < least },
+	}
+}
+
+// found ends the output of a search with what it passed over.
+func (p *page) found(gaps search.Gaps, t target) Result {
+	if p.Len() == 0 {
+		p.add("No files found")
+	}
+	if gaps.Ignored > 0 {
+		p.note("Ignore rules such as .gitignore hid %s. To search an ignored folder, pass it as path.", text.Count(gaps.Ignored, "path"))
+	}
+	if gaps.Withheld > 0 {
+		p.note("Skipped %s that may be secret or that permission rules deny.", text.Count(gaps.Withheld, "file"))
+	}
+	if gaps.Unreadable > 0 {
+		p.note("Could not read %s.", text.Count(gaps.Unreadable, "path"))
+	}
+	return Result{Text: p.String() + t.note}
+}

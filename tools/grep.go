@@ -1,0 +1,107 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"maki/internal/text"
+	"maki/tools/search"
+	"maki/tools/workspace"
+)
+
+type grepInput struct {
+	Pattern string `json:"pattern" jsonschema:"minLength=1"`
+	Path    string `json:"path,omitempty" jsonschema:"description=Directory or file to search"`
+	Include string `json:"include,omitempty" jsonschema:"description=Only files that match this glob"`
+	Before  int    `json:"context_before,omitempty" jsonschema:"minimum=0"`
+	After   int    `json:"context_after,omitempty" jsonschema:"minimum=0"`
+	Limit   int    `json:"limit,omitempty" jsonschema:"minimum=0,description=Most matches; default 100"`
+}
+
+const (
+	grepLimit, maxGrepLimit = 100, 1000
+	maxGrepLine             = 500
+)
+
+func grepTool() *Tool {
+	return Define(Tool{Name: "grep", Kind: Searches, ReadOnly: true},
+		"Search the lines of files for a regular expression (RE2 syntax; prefix (?i) to ignore case). Obeys .gitignore.",
+		func(env *Env, in grepInput) (*Call, error) {
+			q := search.Query{
+				Before: min(in.Before, MaxOutputLines/2), After: min(in.After, MaxOutputLines/2),
+				Limit: min(cmp.Or(in.Limit, grepLimit), maxGrepLimit),
+			}
+			var err error
+			if q.Pattern, err = search.Compile(in.Pattern); err != nil {
+				return nil, fmt.Errorf("invalid parameter 'pattern': %w; escape literal punctuation with a backslash", err)
+			}
+			if q.Filter, err = search.NewFilter(in.Include); err != nil {
+				return nil, fmt.Errorf("invalid parameter 'include': %w", err)
+			}
+			q.Show = func(line []byte) string { return excerpt(env.Secrets.MaskBytes(line), q.Pattern) }
+			t, err := env.locate(in.Path)
+			if err != nil {
+				return nil, err
+			}
+			return &Call{
+				View:  t.searchView("Search for", in.Pattern),
+				Needs: t.need(Read),
+				Run:   func(ctx context.Context, _ func(string)) (Result, error) { return env.grep(ctx, t, q) },
+			}, nil
+		})
+}
+
+// excerpt returns a line, or the part of a long one around its first match.
+func excerpt(line []byte, pattern *search.Pattern) string {
+	before, after := "", ""
+	if len(line) > maxGrepLine {
+		after = fmt.Sprintf("… [line truncated: it has %d bytes]", len(line))
+		if at := pattern.FindIndex(line); at != nil && at[1] > maxGrepLine && at[0] > maxGrepLine/4 {
+			before, line = "…", text.Tail(line, len(line)-at[0]+maxGrepLine/4)
+		}
+		line = text.Head(line, maxGrepLine)
+	}
+	return before + strings.ToValidUTF8(string(line), "\uFFFD") + after
+}
+
+func (e *Env) grep(ctx context.Context, t target, q search.Query) (Result, error) {
+	info, err := e.Workspace.Stat(t.Real)
+	if err == nil && !info.IsDir() {
+		err = workspace.Regular(info)
+	}
+	if err != nil {
+		return Result{}, t.fail(err)
+	}
+	found, err := e.tree("grep", t, Foreign).Grep(ctx, q)
+	if err != nil {
+		return Result{}, err
+	}
+	var out page
+	if !e.addMatches(&out, t, found.Files) {
+		out.note("Truncated: the output is too long. Narrow the pattern, path or include.")
+	} else if found.More {
+		out.note("Truncated at the limit of %d matches; there are more. Narrow the search or raise limit.", q.Limit)
+	}
+	return out.found(found.Gaps, t), nil
+}
+
+func (e *Env) addMatches(out *page, t target, files []search.Matches) (all bool) {
+	for _, file := range files {
+		if !out.add(e.short(t.below(file.Path).Abs), ":") {
+			return false
+		}
+		for _, line := range file.Lines {
+			mark := "- "
+			if line.Match {
+				mark = ": "
+			}
+			if !out.add("  ", strconv.Itoa(line.Number), mark, line.Text) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,140 @@
+// Package tools is what the model can do: typed tools with generated schemas,
+// over a workspace. A tool says what a call needs before it runs; the session
+// decides whether it may. It may import providers and internal.
+package tools
+
+import (
+	"context"
+	"reflect"
+	"sync"
+
+	"github.com/invopop/jsonschema"
+
+	"maki/internal/jsonx"
+	"maki/providers"
+	"maki/tools/workspace"
+)
+
+// Tool is something that a model can call.
+type Tool struct {
+	Name string
+	Kind Kind
+	// ReadOnly tools change nothing, so their calls may run side by side.
+	ReadOnly bool
+	// Spec describes the tool to a model.
+	Spec func() providers.ToolSpec
+	// Prepare checks a call's arguments and says what it would do. It must
+	// neither change nor reveal anything, since nothing is yet permitted.
+	Prepare func(env *Env, args string) (*Call, error)
+}
+
+// Kind is the sort of work that a tool does.
+type Kind string
+
+// The kinds of tool.
+const (
+	Reads    Kind = "read"
+	Edits    Kind = "edit"
+	Searches Kind = "search"
+	Executes Kind = "execute"
+	Thinks   Kind = "think"
+	Other    Kind = "other"
+)
+
+// Call is a call that is ready to run.
+type Call struct {
+	View
+	Needs []Need
+	// Preview, if set, returns the change that Run would make, for the user to approve.
+	Preview func(ctx context.Context) (*Diff, error)
+	// Run does the work. It may report output as it goes. An error is a failure
+	// that the model reads.
+	Run func(ctx context.Context, progress func(text string)) (Result, error)
+}
+
+// View is how a call is shown to the user.
+type View struct {
+	Title     string     `json:"title"`
+	Locations []Location `json:"locations,omitempty"`
+	Dir       string     `json:"dir,omitzero"` // Where a command runs. Set only for commands.
+}
+
+// Location is a place in a file.
+type Location struct {
+	Path string `json:"path"`
+	Line int    `json:"line,omitzero"`
+}
+
+// Action is a way of touching the workspace.
+type Action int
+
+// The actions that the permission gate judges.
+const (
+	Read Action = iota
+	Write
+	Execute
+)
+
+// Need is something that a call must be permitted.
+type Need struct {
+	Action  Action
+	Path    workspace.Path // The file, or the folder in which Command runs.
+	Command string
+}
+
+// Result is what a call produced.
+type Result struct {
+	Text   string           `json:"text"`
+	Image  *providers.Image `json:"image,omitzero"`
+	Failed bool             `json:"failed,omitzero"`
+
+	// For the user alone.
+	Diff  *Diff           `json:"diff,omitzero"`
+	Exit  *workspace.Exit `json:"exit,omitzero"`
+	Todos []Todo          `json:"todos,omitzero"` // If not nil, the new list.
+
+	// Saw is the versions of files that the model now knows. The session gives
+	// them to Env.Remember once the result is saved.
+	Saw map[string]string `json:"saw,omitempty"`
+}
+
+// Diff is a change to a file. For a large one it holds only the changed region.
+type Diff struct {
+	Path string  `json:"path"`
+	Old  *string `json:"old,omitzero"` // Nil for a new file.
+	New  string  `json:"new"`
+	Line int     `json:"line,omitzero"` // Of the first change.
+}
+
+// Define completes a tool whose arguments are the struct In. The struct yields
+// the schema, and the schema the validation, so prepare holds only the work.
+func Define[In any](t Tool, description string, prepare func(env *Env, in In) (*Call, error)) *Tool {
+	schema := sync.OnceValue(func() *jsonschema.Schema {
+		reflector := jsonschema.Reflector{DoNotReference: true, Anonymous: true}
+		s := reflector.ReflectFromType(reflect.TypeFor[In]())
+		s.Version = ""
+		return s
+	})
+	t.Spec = sync.OnceValue(func() providers.ToolSpec {
+		return providers.ToolSpec{Name: t.Name, Description: description, Schema: jsonx.Append(nil, schema())}
+	})
+	t.Prepare = func(env *Env, args string) (*Call, error) {
+		checked, err := CheckArgs(schema(), args)
+		if err != nil {
+			return nil, err
+		}
+		var in In
+		if err := jsonx.Unmarshal(checked, &in); err != nil {
+			return nil, err
+		}
+		return prepare(env, in)
+	}
+	return &t
+}
+
+// Builtins returns the tools that every session starts with.
+var Builtins = sync.OnceValue(func() []*Tool {
+	return []*Tool{
+		readTool(), writeTool(), editTool(), multieditTool(), listTool(), globTool(), grepTool(), bashTool(), todoTool(),
+	}
+})

@@ -1,0 +1,69 @@
+// Package workspace is where tools find files and run commands: the local
+// disk, or that disk seen through an editor's unsaved buffers.
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"io/fs"
+)
+
+// MaxFileSize is the size of the largest file that can be loaded whole, which
+// editing needs. Reading and searching have no such limit.
+const MaxFileSize = 256 << 20
+
+// ErrTooLarge is returned by Load.
+var ErrTooLarge = fmt.Errorf("larger than %d MiB, the most that can be edited", MaxFileSize>>20)
+
+// Path names a file twice.
+type Path struct {
+	Abs  string // As the user knows it.
+	Real string // With links followed: what is judged, and what is touched.
+}
+
+// Workspace is a place to work in. It is safe for concurrent use.
+type Workspace interface {
+	// Resolve finds name, which need not exist, from the folder dir.
+	Resolve(dir, name string) (Path, error)
+
+	// Stat, ReadDir and Open see only the disk, and take real paths.
+	Stat(path string) (fs.FileInfo, error)
+	ReadDir(path string) ([]fs.DirEntry, error)
+	Open(path string) (io.ReadCloser, error)
+
+	// Load returns the current content of a regular file.
+	Load(ctx context.Context, path Path) (File, error)
+	// Save replaces or creates a file, all or nothing, and returns the content
+	// that it then has: an editor may format it.
+	Save(ctx context.Context, path Path, data []byte) ([]byte, error)
+
+	// Shell names the shell that Run uses.
+	Shell() string
+	// Run returns when the shell has exited and its output has been written.
+	// Ending ctx ends all that it started.
+	Run(ctx context.Context, cmd Command) (Exit, error)
+	// Close ends whatever commands have left running.
+	Close()
+}
+
+// File is a file's content.
+type File struct {
+	Data []byte
+	// ByCommand says that the file last changed while one of Run's commands ran.
+	ByCommand bool
+}
+
+// Command is a shell command. Its input is empty.
+type Command struct {
+	Script string
+	Dir    string
+	Output io.Writer // Standard output and error, merged.
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	Code    int  `json:"code"`             // For a signal, 128 plus its number.
+	Signal  int  `json:"signal,omitzero"`  // 0 unless a signal ended it.
+	Stopped bool `json:"stopped,omitzero"` // Its context ended first.
+}
