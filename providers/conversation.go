@@ -40,8 +40,8 @@ func (c *Conversation) ForgetReasoning() {
 	c.native, c.memo = len(c.messages), memo{}
 }
 
-// SetTools gives the epoch its tools.
-func (c *Conversation) SetTools(tools []ToolSpec) { c.tools, c.memo = tools, memo{} }
+// SetTools gives the epoch its tools, before its first request.
+func (c *Conversation) SetTools(tools []ToolSpec) { c.tools = tools }
 
 // Append adds a message, which must not change afterwards.
 func (c *Conversation) Append(m Message) { c.messages = append(c.messages, m) }
@@ -50,6 +50,9 @@ func (c *Conversation) Append(m Message) { c.messages = append(c.messages, m) }
 func (c *Conversation) Truncate(n int) {
 	c.messages, c.native, c.memo = c.messages[:n], min(c.native, n), memo{}
 }
+
+// Message returns the message at an index.
+func (c *Conversation) Message(i int) Message { return c.messages[i] }
 
 // Len is the number of messages.
 func (c *Conversation) Len() int { return len(c.messages) }
@@ -104,10 +107,12 @@ func (c *Conversation) sendable(i int, vision bool) Message {
 // once in base64. A larger one in the history would fail every later request.
 const MaxImageBytes = 5 << 20 / 4 * 3
 
-// ImageType returns the media type of an image that models can see, or "".
+// ImageTypes are the media types that models can see.
+var ImageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
+
+// ImageType returns which of ImageTypes data is, or "".
 func ImageType(data []byte) string {
-	switch mediaType := http.DetectContentType(data); mediaType {
-	case "image/png", "image/jpeg", "image/gif", "image/webp":
+	if mediaType := http.DetectContentType(data); slices.Contains(ImageTypes, mediaType) {
 		return mediaType
 	}
 	return ""

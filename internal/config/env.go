@@ -50,10 +50,13 @@ func (e Env) Values(name string) []string {
 	return []string{os.Getenv(name), e.files[name]}
 }
 
+// Names returns the variables that the files set.
+func (e Env) Names() []string { return slices.Sorted(maps.Keys(e.files)) }
+
 // Environ returns the variables in the form of os.Environ.
 func (e Env) Environ() []string {
 	environ := os.Environ()
-	for _, name := range slices.Sorted(maps.Keys(e.files)) {
+	for _, name := range e.Names() {
 		if os.Getenv(name) == "" {
 			environ = append(environ, name+"="+e.files[name])
 		}

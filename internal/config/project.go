@@ -76,8 +76,8 @@ func (p *Project) Files() (files []File) {
 	return files
 }
 
-// digest identifies the content that a trust decision covers.
-func (p *Project) digest() string {
+// Digest identifies the content that a trust decision covers.
+func (p *Project) Digest() string {
 	sum := sha256.New()
 	for _, f := range p.Files() {
 		fmt.Fprintf(sum, "%s %d\n%s", filepath.Base(f.Path), len(f.Text), f.Text)

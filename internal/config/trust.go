@@ -51,7 +51,7 @@ func (p *Project) Trust(dirs Dirs) Trust {
 		return Undecided
 	case !d.Trusted:
 		return Distrusted
-	case d.Digest != p.digest():
+	case d.Digest != p.Digest():
 		return Changed
 	}
 	return Trusted
@@ -59,7 +59,7 @@ func (p *Project) Trust(dirs Dirs) Trust {
 
 // Decide saves the user's answer about p.
 func (p *Project) Decide(dirs Dirs, trusted bool) error {
-	d := decision{Version: 1, Root: p.Root, Trusted: trusted, Digest: p.digest()}
+	d := decision{Version: 1, Root: p.Root, Trusted: trusted, Digest: p.Digest()}
 	return atomicfile.WritePrivate(decisionPath(dirs, p.Root), jsonx.Append(nil, d))
 }
 

@@ -78,6 +78,13 @@ func longestTicks(s string) (longest int) {
 	}
 }
 
+// IsName reports whether s is from 1 to n ASCII letters, digits, - and _: safe
+// as a file's name, and as an id on any wire.
+func IsName(s string, n int) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+	return s != "" && len(s) <= n && strings.Trim(s, allowed) == ""
+}
+
 // Count returns "1 file" or "2 files".
 func Count[N int | int64](n N, noun string) string {
 	if n != 1 {

@@ -10,6 +10,7 @@ import (
 
 	"maki/internal/config"
 	"maki/internal/jsonx"
+	"maki/internal/text"
 	"maki/providers"
 	"maki/providers/chat"
 )
@@ -171,9 +172,7 @@ func (row modelRow) model() (m providers.Model, err error) {
 	return m, nil
 }
 
-func validSlug(slug string) bool {
-	return slug != "" && strings.Trim(strings.ToLower(slug), "abcdefghijklmnopqrstuvwxyz0123456789-_") == ""
-}
+func validSlug(slug string) bool { return text.IsName(slug, 128) }
 
 // varName returns a provider's variable, such as LLAMA_CPP_BASE_URL.
 func varName(slug, suffix string) string {

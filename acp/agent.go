@@ -1,0 +1,169 @@
+// Package acp serves the Agent Client Protocol: requests in, session calls out;
+// session events in, updates out. Only it knows the wire. It may import session
+// and all that is below that.
+package acp
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"maki/acp/rpc"
+	"maki/acp/wire"
+	"maki/internal/config"
+	"maki/internal/jsonx"
+	"maki/providers"
+	"maki/session"
+	"maki/session/store"
+)
+
+// Options are the settings of a connection.
+type Options struct {
+	Version string
+	// Drain runs each request to its end before reading the next. Nobody is taken
+	// to be listening, so nothing is asked.
+	Drain bool
+}
+
+// agent serves one connection. Requests are handled on its read loop, in order.
+// Only a prompt is answered later, so a cancel can never overtake it.
+type agent struct {
+	Options
+	host *session.Host
+	conn *rpc.Conn
+
+	// The read loop alone uses these.
+	client  wire.InitializeRequest
+	threads map[string]*thread
+
+	mu      sync.Mutex
+	prompts map[string]*thread // Those in flight, by request id.
+}
+
+// lastWrite is how long a peer gets to read the last messages after a signal.
+const lastWrite = 2 * time.Second
+
+// Serve runs until the input ends, the peer stops reading, or ctx ends. It then
+// answers what it has read, cancels and saves all turns, and ends their processes.
+func Serve(ctx context.Context, host *session.Host, in io.Reader, out io.Writer, options Options) {
+	// A read of standard input cannot be interrupted, but one of this pipe can.
+	input, feed := io.Pipe()
+	go func() {
+		_, err := io.Copy(feed, in)
+		feed.CloseWithError(err)
+	}()
+	a := &agent{Options: options, host: host, conn: rpc.NewConn(input, out, host.Log), threads: map[string]*thread{}, prompts: map[string]*thread{}}
+	a.conn.Start(a.dispatch)
+	select {
+	case <-a.conn.InputEnded():
+	case <-a.conn.OutputFailed():
+	case <-ctx.Done():
+	}
+	a.conn.Unblock()
+	_ = feed.CloseWithError(io.ErrClosedPipe) // Unlike EOF, this drops half a line.
+	<-a.conn.InputEnded()
+	for _, t := range a.threads {
+		t.stopGreeting()
+	}
+	host.CloseAll()
+
+	writing, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(lastWrite, giveUp) })()
+	a.conn.Close(writing)
+}
+
+// errLater is returned by a handler that sends its own answer.
+var errLater = errors.New("answered later")
+
+type handler func(*agent, rpc.Request) (any, error)
+
+// method adapts a handler whose parameters are a P.
+func method[P any](handle func(*agent, rpc.Request, P) (any, error)) handler {
+	return func(a *agent, req rpc.Request) (any, error) {
+		var params P
+		if req.Params != nil {
+			if err := jsonx.Unmarshal(req.Params, &params); err != nil {
+				return nil, session.Invalid("bad params for %s: %s", req.Method, jsonx.Explain(err))
+			}
+		}
+		return handle(a, req, params)
+	}
+}
+
+var methods = map[string]handler{
+	"initialize":                method((*agent).initialize),
+	"authenticate":              method((*agent).authenticate),
+	"auth/status":               method((*agent).authStatus),
+	"logout":                    method((*agent).logout),
+	"session/new":               method((*agent).newSession),
+	"session/load":              method((*agent).loadSession),
+	"session/resume":            method((*agent).loadSession),
+	"session/list":              method((*agent).listSessions),
+	"session/close":             method((*agent).closeSession),
+	"session/delete":            method((*agent).deleteSession),
+	"session/set_title":         method((*agent).setTitle),
+	"session/set_mode":          method((*agent).setMode),
+	"session/set_config_option": method((*agent).setConfigOption),
+	"session/prompt":            method((*agent).prompt),
+	"session/cancel":            method((*agent).cancel),
+	"$/cancel_request":          method((*agent).cancelRequest),
+}
+
+func (a *agent) dispatch(req rpc.Request) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			a.host.Log.Error("panic", zap.String("method", req.Method), zap.Any("cause", cause), zap.StackSkip("stack", 1))
+			a.reply(req, nil, errors.New("a defect in Maki failed this request; the log has the details"))
+		}
+	}()
+	a.host.Log.Debug("request", zap.String("method", req.Method))
+	handle := methods[req.Method]
+	if handle == nil {
+		a.reply(req, nil, rpc.Errorf(rpc.CodeNoMethod, "unknown method %.100q", req.Method))
+	} else if result, err := handle(a, req); !errors.Is(err, errLater) {
+		a.reply(req, result, err)
+	}
+}
+
+// reply answers a request. It is the one place where an error gets its code.
+func (a *agent) reply(req rpc.Request, result any, err error) {
+	if err == nil {
+		a.conn.Reply(req, result, nil)
+		return
+	}
+	failure := &rpc.Error{Code: rpc.CodeInternal, Message: a.host.Secrets.Mask(err.Error())}
+	_, invalid := errors.AsType[session.InvalidError](err)
+	_, misconfigured := errors.AsType[*config.Error](err)
+	if coded, ok := errors.AsType[*rpc.Error](err); ok {
+		failure = coded
+	} else if invalid || misconfigured || errors.Is(err, store.ErrBadID) || errors.Is(err, store.ErrExists) {
+		failure.Code = rpc.CodeInvalidParams
+	} else if errors.Is(err, store.ErrNotFound) {
+		failure.Code = rpc.CodeNotFound
+		failure.Message += "; find its id with session/list and open it with session/load, or call session/new"
+	} else if providers.Credentials.Is(err) {
+		failure.Code = rpc.CodeAuthRequired
+	}
+	a.host.Log.Info("request failed", zap.String("method", req.Method), zap.Int64("code", failure.Code), zap.String("error", failure.Message))
+	a.conn.Reply(req, nil, failure)
+}
+
+func (a *agent) initialize(_ rpc.Request, p wire.InitializeRequest) (any, error) {
+	if p.ProtocolVersion == nil {
+		return nil, session.Invalid("protocolVersion is required; send %d", wire.Version)
+	}
+	a.client = p
+	r := wire.InitializeResponse{
+		ProtocolVersion: wire.Version,
+		AuthMethods:     a.authMethods(),
+		AgentInfo:       wire.Implementation{Name: "maki", Title: "Maki", Version: a.Version},
+	}
+	can := &r.AgentCapabilities
+	can.LoadSession, can.Prompt.Image, can.Prompt.EmbeddedContext = true, true, true
+	return r, nil
+}

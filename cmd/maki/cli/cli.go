@@ -1,0 +1,122 @@
+// Package cli is Maki's command line: flags and wiring, and no logic that a
+// second front end would need. It may import any package but fixtures.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"maki/internal/config"
+	"maki/internal/logfile"
+	"maki/internal/secret"
+	"maki/session"
+)
+
+// Version is the release that this source is.
+const Version = "0.1.0"
+
+// The exit codes, beside 0.
+const (
+	exitFailed    = 1
+	exitUsage     = 2
+	exitLimit     = 4
+	exitCancelled = 130
+)
+
+// exitCode ends the process with a code, once the cause has been told.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
+
+// app is what the commands share.
+type app struct {
+	settings config.Settings
+	secrets  secret.Set
+	host     *session.Host // Set once the command line has been accepted.
+}
+
+// Main runs the command line, and returns the exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// Else a closed standard output would end the process before it has saved and cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	a := new(app)
+	cmd, err := a.root().ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
+	if errors.Is(err, context.Canceled) {
+		return exitCancelled
+	}
+	fmt.Fprintln(os.Stderr, "maki:", a.secrets.Mask(err.Error()))
+	_, misconfigured := errors.AsType[*config.Error](err)
+	_, invalid := errors.AsType[session.InvalidError](err)
+	switch {
+	case a.host == nil:
+		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", cmd.CommandPath())
+	case !misconfigured && !invalid:
+		return exitFailed
+	}
+	return exitUsage
+}
+
+func (a *app) root() *cobra.Command {
+	root := a.printCommand()
+	root.Version, root.SilenceErrors, root.SilenceUsage = Version, true, true
+	root.SetVersionTemplate("maki {{.Version}}\n")
+	root.PersistentPreRunE = a.start
+
+	s, flags := &a.settings, root.PersistentFlags()
+	flags.StringVarP(&s.Model, "model", "m", "", "the model, as `provider/id`")
+	flags.BoolVar(&s.Yolo, "yolo", false, "allow, unasked, all that no rule denies")
+	flags.BoolVar(&s.Yolo, "dangerously-skip-permissions", false, "the same as --yolo")
+	flags.BoolVar(&s.Trust, "trust", false, "trust the project's .maki folder for this run")
+	flags.IntVar(&s.MaxTurns, "max-turns", 0, "stop a turn after `N` model requests")
+	flags.StringSliceVar(&s.AllowedTools, "allowed-tools", nil, "offer the model only these `tools`")
+	flags.StringSliceVar(&s.DisallowedTools, "disallowed-tools", nil, "do not offer the model these `tools`")
+	flags.StringVar(&s.SystemPrompt, "system-prompt", "", "replace the system prompt with `text`")
+	flags.StringVar(&s.AppendSystemPrompt, "append-system-prompt", "", "add `text` to the system prompt")
+	// An editor that was set up for upstream Maki may pass these.
+	for _, name := range []string{"no-plugins", "no-commands", "no-jit"} {
+		flags.Bool(name, false, "")
+		flags.Lookup(name).Hidden = true
+	}
+	flags.Lookup("dangerously-skip-permissions").Hidden = true
+
+	root.AddCommand(a.acpCommand(), a.promptCommand(), a.authCommand(), a.trustCommand(), a.sessionCommand())
+	return root
+}
+
+func (a *app) start(cmd *cobra.Command, _ []string) error {
+	if a.settings.MaxTurns < 1 && cmd.Flags().Changed("max-turns") {
+		return errors.New("--max-turns must be at least 1")
+	}
+	dirs, err := config.FindDirs()
+	if err != nil {
+		return err
+	}
+	log, err := logfile.New(dirs.Logs, os.Getenv("MAKI_LOG"), &a.secrets)
+	if err != nil {
+		return err
+	}
+	a.host = session.NewHost(cmd.Context(), dirs, a.settings, &a.secrets, log)
+	return nil
+}
+
+// group returns a command that only holds others.
+func group(use, short string, commands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(commands...)
+	return cmd
+}

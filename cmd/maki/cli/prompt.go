@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/spf13/cobra"
+
+	"maki/internal/jsonx"
+	"maki/session"
+	"maki/session/headless"
+)
+
+func (a *app) promptCommand() *cobra.Command {
+	var plan, tools, names bool
+	cmd := &cobra.Command{
+		Use:       "prompt [system]",
+		Short:     "Print the system prompt or the tools that a model gets in this folder",
+		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{"system"},
+		RunE: func(*cobra.Command, []string) error {
+			dir, err := os.Getwd()
+			if err != nil {
+				return err
+			}
+			mode := session.BuildMode
+			if plan {
+				mode = session.PlanMode
+			}
+			system, specs, err := a.host.Preview(dir, mode, &headless.Printer{Log: os.Stderr})
+			switch {
+			case err != nil:
+				return err
+			case names:
+				for _, spec := range specs {
+					fmt.Println(spec.Name)
+				}
+			case tools:
+				return printJSON(specs)
+			default:
+				fmt.Println(system)
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&plan, "plan", false, "as in plan mode")
+	cmd.Flags().BoolVar(&tools, "tools", false, "print the tools, as JSON")
+	cmd.Flags().BoolVar(&names, "names", false, "with --tools: print only their names")
+	return cmd
+}
+
+func printJSON(v any) error {
+	out := jsonx.Raw(jsonx.Append(nil, v))
+	if err := out.Indent(jsontext.WithIndent("  ")); err != nil {
+		return err
+	}
+	_, err := fmt.Println(string(out))
+	return err
+}

@@ -1,0 +1,107 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"maki/internal/config"
+	"maki/internal/text"
+	"maki/session/permission"
+)
+
+// authorize takes a call through the permission gate, asking the user if need
+// be. It returns why the call may not run, or an error that must end the turn.
+func (s *Session) authorize(ctx context.Context, c *call) (refusal, err error) {
+	judge := func() permission.Verdict { return s.policy.Load().Judge(c.Name, c.prepared.Needs) }
+	verdict := judge()
+	if verdict.Decision == permission.Ask {
+		s.asking.Lock()
+		defer s.asking.Unlock()
+		verdict = judge() // The answer to the question before may cover this one.
+	}
+	if verdict.Decision == permission.Ask {
+		if refusal, err = s.askUser(ctx, c, verdict); refusal != nil || err != nil {
+			return refusal, err
+		}
+		verdict = judge() // The user may have turned plan mode on meanwhile.
+	}
+	if verdict.Decision == permission.Deny {
+		return errors.New("permission denied: " + verdict.Reason), nil
+	}
+	return nil, nil
+}
+
+func (s *Session) askUser(ctx context.Context, c *call, verdict permission.Verdict) (refusal, err error) {
+	q := Question{Call: c.CallStarted, Options: []Option{{AllowOnce, "Allow once"}}}
+	if c.prepared.Preview != nil {
+		if q.Diff, refusal = c.prepared.Preview(ctx); refusal != nil {
+			return refusal, nil
+		}
+	}
+	if verdict.Reason != "" {
+		q.Detail = "Maki asks because " + verdict.Reason + "."
+	}
+	if len(verdict.Grants) > 0 {
+		q.Options = append(q.Options, Option{AllowAlways, s.label("Always allow", verdict.Grants)})
+	}
+	q.Options = append(q.Options, Option{RejectOnce, "Reject"}, Option{RejectAlways, s.label("Always reject", verdict.Bans)})
+
+	rejected := errors.New("permission denied: the user rejected this call")
+	switch s.client.Ask(ctx, q) {
+	case AllowOnce:
+		return nil, nil
+	case AllowAlways:
+		return nil, s.addRules(verdict.Grants)
+	case RejectOnce:
+		return rejected, nil
+	case RejectAlways:
+		s.banInProject(verdict.Bans)
+		return rejected, s.addRules(verdict.Bans)
+	}
+	if verdict.Reason != "" {
+		verdict.Reason = " (" + verdict.Reason + ")"
+	}
+	return fmt.Errorf("permission denied: this call needs the user's approval%s, and none was given", verdict.Reason), nil
+}
+
+// label shows exactly the rules that an answer would save.
+func (s *Session) label(verb string, rules []permission.Rule) string {
+	var patterns []string
+	for _, r := range rules {
+		pattern := text.Code(text.Line(r.Pattern, 300))
+		if r.Tool != "bash" {
+			pattern = r.Tool + " " + pattern
+		}
+		patterns = append(patterns, pattern)
+	}
+	return s.host.Secrets.Mask(verb + " " + strings.Join(patterns, ", "))
+}
+
+func (s *Session) addRules(rules []permission.Rule) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.refreshPolicyLocked()
+	return s.commitLocked(record{Rules: rules})
+}
+
+// banInProject also writes deny rules to the project's file, if the project is trusted.
+func (s *Session) banInProject(rules []permission.Rule) {
+	c := s.setup.Load()
+	if c.saved != config.Trusted {
+		return
+	}
+	err := c.project.Amend(s.host.Dirs, config.PermissionsFile, func(f config.File) (_ string, err error) {
+		for _, r := range rules {
+			r.Pattern = s.host.Secrets.Mask(r.Pattern)
+			if f.Text, err = permission.AddDeny(f, r); err != nil {
+				return "", err
+			}
+		}
+		return f.Text, nil
+	})
+	if err != nil {
+		s.warnOnce("The rule holds for this session only, as it could not be added to the project: " + err.Error())
+	}
+}

@@ -1,0 +1,200 @@
+// Package headless runs one prompt with nobody watching, and reports it as
+// text or in the JSON that Claude Code's -p prints.
+package headless
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"maki/internal/jsonx"
+	"maki/internal/secret"
+	"maki/internal/text"
+	"maki/providers"
+	"maki/session"
+)
+
+// Format is a way of reporting.
+type Format string
+
+// The formats.
+const (
+	Text       Format = "text"
+	JSON       Format = "json"
+	StreamJSON Format = "stream-json"
+)
+
+// Printer is a session.Client that answers no question.
+type Printer struct {
+	Format  Format
+	Verbose bool // Name each call on Log.
+	Out     io.Writer
+	Log     io.Writer
+	Secrets *secret.Set
+
+	sessionID string
+	result    Result
+	writeErr  error
+}
+
+// Result is the last object of the JSON formats.
+type Result struct {
+	Type       string       `json:"type"`
+	Subtype    string       `json:"subtype"`
+	IsError    bool         `json:"is_error"`
+	DurationMS int64        `json:"duration_ms"`
+	NumTurns   int          `json:"num_turns"`
+	Result     string       `json:"result"`
+	StopReason session.Stop `json:"stop_reason,omitzero"`
+	SessionID  string       `json:"session_id"`
+	Cost       float64      `json:"total_cost_usd"`
+	Usage      usage        `json:"usage"`
+
+	spent providers.Usage
+}
+
+type usage struct {
+	Input      int `json:"input_tokens"`
+	Output     int `json:"output_tokens"`
+	CacheWrite int `json:"cache_creation_input_tokens"`
+	CacheRead  int `json:"cache_read_input_tokens"`
+}
+
+func usageOf(u providers.Usage) usage { return usage{u.Input, u.Output, u.CacheWrite, u.CacheRead} }
+
+type initLine struct {
+	Type      string   `json:"type"`
+	Subtype   string   `json:"subtype"`
+	SessionID string   `json:"session_id"`
+	Dir       string   `json:"cwd"`
+	Model     string   `json:"model"`
+	Tools     []string `json:"tools"`
+}
+
+type messageLine struct {
+	Type    string `json:"type"`
+	Message struct {
+		ID      string  `json:"id,omitzero"`
+		Role    string  `json:"role"`
+		Model   string  `json:"model,omitzero"`
+		Content []block `json:"content"`
+		Usage   usage   `json:"usage,omitzero"`
+	} `json:"message"`
+	SessionID string `json:"session_id"`
+}
+
+type block struct {
+	Type      string    `json:"type"`
+	Text      string    `json:"text,omitzero"`
+	Thinking  string    `json:"thinking,omitzero"`
+	ID        string    `json:"id,omitzero"`
+	Name      string    `json:"name,omitzero"`
+	Input     jsonx.Raw `json:"input,omitzero"`
+	ToolUseID string    `json:"tool_use_id,omitzero"`
+	Content   string    `json:"content,omitzero"`
+	IsError   bool      `json:"is_error,omitzero"`
+}
+
+// Run sends the prompt to a session whose client is p, and waits for the end.
+func (p *Printer) Run(s *session.Session, prompt []session.Block) session.Outcome {
+	began := time.Now()
+	p.sessionID = s.ID
+	switch p.Format {
+	case Text:
+		fmt.Fprintln(p.Log, "session:", s.ID)
+	case StreamJSON:
+		p.print(initLine{"system", "init", s.ID, s.Dir(), s.Options().Model.Spec(), s.ToolNames()})
+	}
+	done := make(chan session.Outcome, 1)
+	s.Prompt(prompt, func(o session.Outcome) { done <- o })
+	outcome := <-done
+	p.result.DurationMS = time.Since(began).Milliseconds()
+	p.report(outcome)
+	if p.writeErr != nil {
+		return session.Outcome{Err: p.writeErr}
+	}
+	return outcome
+}
+
+// Fail reports a prompt that could not even start, so that a script which
+// reads JSON always gets some.
+func (p *Printer) Fail(err error) { p.report(session.Outcome{Err: err}) }
+
+func (p *Printer) report(outcome session.Outcome) {
+	r := p.result
+	r.Type, r.Subtype, r.SessionID, r.StopReason = "result", "success", p.sessionID, outcome.Stop
+	r.Cost, r.Usage = r.spent.Cost, usageOf(r.spent)
+	switch r.IsError = outcome.Stop != session.EndTurn; {
+	case outcome.Err != nil:
+		r.Subtype, r.Result = "error_during_execution", p.Secrets.Mask(outcome.Err.Error())
+	case outcome.Stop == session.MaxRequests:
+		r.Subtype = "error_max_turns"
+	case r.IsError:
+		r.Subtype = "error_during_execution"
+	}
+	if p.Format != Text {
+		p.print(r)
+	} else if outcome.Err == nil && r.Result != "" {
+		_, p.writeErr = fmt.Fprintln(p.Out, strings.TrimRight(r.Result, "\n"))
+	}
+}
+
+func (p *Printer) print(v any) {
+	if _, err := p.Out.Write(append(jsonx.Append(nil, v), '\n')); err != nil {
+		p.writeErr = err
+	}
+}
+
+func (p *Printer) stream(role string, line messageLine) {
+	if line.Type, line.Message.Role, line.SessionID = role, role, p.sessionID; p.Format == StreamJSON {
+		p.print(line)
+	}
+}
+
+// Event implements session.Client.
+func (p *Printer) Event(e session.Event) {
+	var line messageLine
+	switch e := e.(type) {
+	case session.Text:
+		if e.Own {
+			p.result.Result = e.Text
+		}
+	case session.Replied:
+		p.result.NumTurns++
+		p.result.Result, p.result.spent = providers.Join(e.Parts, providers.TextPart, ""), p.result.spent.Plus(e.Usage)
+		line.Message.ID, line.Message.Model, line.Message.Usage = e.MessageID, e.Model, usageOf(e.Usage)
+		for _, part := range e.Parts {
+			switch {
+			case part.Kind == providers.CallPart:
+				line.Message.Content = append(line.Message.Content, block{Type: "tool_use", ID: part.CallID, Name: part.Name, Input: part.Input()})
+			case part.Text == "":
+			case part.Kind == providers.ThoughtPart:
+				line.Message.Content = append(line.Message.Content, block{Type: "thinking", Thinking: part.Text})
+			default:
+				line.Message.Content = append(line.Message.Content, block{Type: "text", Text: part.Text})
+			}
+		}
+		p.stream("assistant", line)
+	case session.CallStarted:
+		if p.Verbose {
+			fmt.Fprintln(p.Log, "›", text.Line(e.Title, 200))
+		}
+	case session.CallEnded:
+		line.Message.Content = []block{{Type: "tool_result", ToolUseID: e.ID, Content: e.Text, IsError: e.Failed}}
+		if !e.Own {
+			p.stream("user", line)
+		}
+	case session.Notice:
+		fmt.Fprintln(p.Log, "maki:", e.Text)
+	}
+}
+
+// Ask implements session.Client. Where nobody can answer, a question is a denial.
+func (p *Printer) Ask(_ context.Context, q session.Question) session.Choice {
+	if !q.Call.Own {
+		fmt.Fprintf(p.Log, "maki: denied, as nobody can approve it: %s (allow it in permissions.toml, or pass --yolo)\n", text.Line(q.Call.Title, 200))
+	}
+	return session.Unanswered
+}

@@ -1,0 +1,148 @@
+package session
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"go.uber.org/zap"
+
+	"maki/providers"
+	"maki/providers/registry"
+	"maki/session/permission"
+)
+
+// Mode is what a session is for at the moment.
+type Mode string
+
+// In plan mode, the only file that can be written is the plan.
+const (
+	BuildMode Mode = "build"
+	PlanMode  Mode = "plan"
+)
+
+// choices are what the user has picked in a session. Empty ones take their defaults.
+type choices struct {
+	Mode   Mode             `json:"mode,omitzero"`
+	Model  string           `json:"model,omitzero"`
+	Effort providers.Effort `json:"effort,omitzero"`
+	Level  permission.Level `json:"permissions,omitzero"`
+}
+
+// Options is what the user can pick, and what is picked.
+type Options struct {
+	Mode     Mode
+	Model    providers.Model
+	Effort   providers.Effort
+	Level    permission.Level
+	Accounts []registry.Account
+}
+
+func (s *Session) chosenLocked() choices {
+	c, level := s.state.choices, permission.Normal
+	if s.host.Settings.Yolo {
+		level = permission.Yolo
+	}
+	return choices{
+		Mode:   cmp.Or(c.Mode, BuildMode),
+		Model:  cmp.Or(c.Model, s.host.Settings.Model, s.defaultModel),
+		Effort: cmp.Or(c.Effort, providers.Adaptive),
+		Level:  cmp.Or(c.Level, level),
+	}
+}
+
+func (s *Session) chosen() choices {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.chosenLocked()
+}
+
+func (s *Session) modelSpec() string { return s.chosen().Model }
+
+// Options returns the session's options.
+func (s *Session) Options() Options {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.optionsLocked()
+}
+
+func (s *Session) optionsLocked() Options {
+	chosen, catalog := s.chosenLocked(), s.setup.Load().catalog
+	model := catalog.Describe(chosen.Model)
+	return Options{chosen.Mode, model, model.Thinking.Snap(chosen.Effort), chosen.Level, catalog.Accounts()}
+}
+
+func (s *Session) showUsageLocked() {
+	if s.state.context > 0 {
+		window := s.setup.Load().catalog.Describe(s.chosenLocked().Model).Window
+		s.showLocked(UsageChanged{Context: s.state.context, Window: window, Spent: s.state.spent})
+	}
+}
+
+func (s *Session) choose(change func(*choices)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.state.choices
+	if change(&c); c == s.state.choices {
+		return nil
+	}
+	if err := s.commitLocked(record{Choices: &c}); err != nil {
+		return err
+	}
+	s.refreshPolicyLocked()
+	s.showLocked(OptionsChanged{s.optionsLocked()})
+	return nil
+}
+
+// SetMode takes effect at once, even during a turn.
+func (s *Session) SetMode(mode Mode) error {
+	if mode != BuildMode && mode != PlanMode {
+		return Invalid("unknown mode %q: use %s or %s", mode, BuildMode, PlanMode)
+	}
+	return s.choose(func(c *choices) { c.Mode = mode })
+}
+
+// SetLevel takes effect at once, even during a turn.
+func (s *Session) SetLevel(level permission.Level) error {
+	if !slices.Contains([]permission.Level{permission.Careful, permission.Normal, permission.Yolo}, level) {
+		return Invalid("unknown permission level %q: use %s, %s or %s", level, permission.Careful, permission.Normal, permission.Yolo)
+	}
+	return s.choose(func(c *choices) { c.Level = level })
+}
+
+// SetEffort takes effect at the next turn.
+func (s *Session) SetEffort(effort providers.Effort) error {
+	if !effort.Valid() {
+		return Invalid("unknown effort %q: use %s, %s or one of %s", effort, providers.Adaptive, providers.Off, providers.Levels)
+	}
+	return s.choose(func(c *choices) { c.Effort = effort })
+}
+
+// SetModel takes effect at the next turn. The model need not be listed. If
+// remember is set, it also becomes the default for new sessions.
+func (s *Session) SetModel(spec string, remember bool) error {
+	if strings.TrimSpace(spec) == "" {
+		return Invalid("the model is empty; write it as provider/id")
+	}
+	if err := s.configure(); err != nil {
+		return err
+	}
+	catalog := s.setup.Load().catalog
+	if err := catalog.Check(spec); err != nil {
+		return err
+	}
+	spec = catalog.Describe(spec).Spec()
+	if err := s.choose(func(c *choices) { c.Model = spec }); err != nil {
+		return err
+	}
+	if remember {
+		if err := catalog.Remember(spec); err != nil {
+			s.logger.Warn("remember the model", zap.Error(err))
+		}
+	}
+	s.mu.Lock()
+	s.showUsageLocked()
+	s.mu.Unlock()
+	s.Warm()
+	return nil
+}

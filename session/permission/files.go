@@ -1,0 +1,107 @@
+package permission
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"maki/internal/pathx"
+	"maki/tools"
+	"maki/tools/workspace"
+)
+
+// file judges reading or writing one path.
+func (p *Policy) file(tool string, action tools.Action, path workspace.Path) Verdict {
+	if r, denied := p.denies(tool, action, path); denied {
+		return deniedBy(r)
+	}
+	head := families[action][0]
+	ask := Verdict{Decision: Ask, Bans: []Rule{{Tool: head, Pattern: path.Real, Exact: true, Deny: true}}}
+	switch {
+	case path.Real == p.places.Plan, action == tools.Read && pathx.Within(p.places.Spill, path.Real):
+		return allowed
+	case action == tools.Write && p.PlanMode:
+		return Verdict{Decision: Deny, Reason: "plan mode changes no file but the plan, " + p.places.Plan}
+	case pathx.WithinAny(p.places.Keys, path.Real):
+		ask.Reason, ask.once = "Maki keeps keys or approvals there", true
+		return ask
+	case action == tools.Write && p.governs(path):
+		ask.Reason, ask.once = "that file decides what may run", true
+		return ask
+	}
+
+	secret := secretName(path.Abs) || secretName(path.Real)
+	if _, ok := p.find(tool, action, false, func(r Rule) bool {
+		// A rule for a whole folder was not written with its secrets in mind.
+		return r.matchesPath(path.Real) && (!secret || r.coversAll() || !strings.HasSuffix(r.Pattern, "/**"))
+	}); ok {
+		return allowed
+	}
+	inside := pathx.WithinAny(p.places.Roots, path.Real)
+	if inside && !secret && p.defaults[tool] <= Allow && (action == tools.Read || p.Level != Careful) {
+		return allowed
+	}
+	switch {
+	case secret:
+		ask.Reason = "that file may hold secrets"
+	case !inside:
+		ask.Reason = path.Real + " is outside the session's folders"
+	}
+	ask.Grants = []Rule{p.grant(head, path.Real, secret)}
+	return p.unruled(tool, ask)
+}
+
+func (p *Policy) denies(tool string, action tools.Action, path workspace.Path) (Rule, bool) {
+	match := func(r Rule) bool { return r.matchesPath(path.Real) || r.matchesPath(path.Abs) }
+	r, denied := p.find(tool, action, true, match)
+	if !denied && action == tools.Write { // An edit can probe what a file holds.
+		return p.find("", tools.Read, true, match)
+	}
+	return r, denied
+}
+
+// grant is the rule that "always" saves for a path: its folder, unless that is
+// too much to give away.
+func (p *Policy) grant(tool, real string, secret bool) Rule {
+	dir := filepath.Dir(real)
+	if info, err := p.workspace.Stat(real); err == nil && info.IsDir() {
+		dir = real
+	}
+	home, _ := p.workspace.Resolve("", "~")
+	if secret || pathx.Within(dir, home.Real) || strings.Contains(dir, "*") {
+		return Rule{Tool: tool, Pattern: real, Exact: true}
+	}
+	return Rule{Tool: tool, Pattern: filepath.ToSlash(dir) + "/**"}
+}
+
+// governs reports whether changing a file could approve or run something later.
+func (p *Policy) governs(path workspace.Path) bool {
+	special := func(segment string) bool {
+		return slices.Contains([]string{".maki", ".git", ".githooks", ".husky"}, strings.ToLower(segment))
+	}
+	below := pathx.Short(p.places.Project, path.Real) + string(filepath.Separator) + pathx.Short(p.places.Project, path.Abs)
+	return pathx.WithinAny(p.places.Own, path.Real) || slices.ContainsFunc(strings.Split(below, string(filepath.Separator)), special)
+}
+
+// secretName reports whether a file is named as .env files are.
+func secretName(path string) bool {
+	name := strings.ToLower(filepath.Base(path))
+	if kind, ok := strings.CutPrefix(name, ".env."); ok {
+		return !slices.Contains([]string{"example", "sample", "template", "dist"}, kind[strings.LastIndexByte(kind, '.')+1:])
+	}
+	return strings.HasSuffix(name, ".env") || name == ".envrc"
+}
+
+// Exposure says what a tool may reveal, unasked, of a file that it comes across.
+func (p *Policy) Exposure(tool string, path workspace.Path) tools.Exposure {
+	if _, denied := p.denies(tool, tools.Read, path); denied {
+		return tools.Hidden
+	}
+	if (secretName(path.Abs) || secretName(path.Real) || pathx.WithinAny(p.places.Keys, path.Real)) && p.file(tool, tools.Read, path).Decision != Allow {
+		return tools.NameOnly
+	}
+	if !pathx.WithinAny(p.places.Roots, path.Real) {
+		return tools.Foreign
+	}
+	return tools.Open
+}
