@@ -64,13 +64,13 @@ func (m Model) Over(lesser Model) Model {
 	m.MaxOutput = cmp.Or(m.MaxOutput, lesser.MaxOutput)
 	m.Vision = cmp.Or(m.Vision, lesser.Vision)
 	m.Price = cmp.Or(m.Price, lesser.Price)
-	required := m.Thinking.Required || lesser.Thinking.Required
-	if m.Thinking.Support == 0 {
-		m.Thinking = lesser.Thinking
+	t, under := &m.Thinking, lesser.Thinking
+	t.Support, t.Required, t.Adaptive = cmp.Or(t.Support, under.Support), t.Required || under.Required, t.Adaptive || under.Adaptive
+	if len(t.Levels) == 0 {
+		t.Levels = under.Levels
 	}
-	m.Thinking.Required = required
-	if m.Thinking.Fields == nil {
-		m.Thinking.Fields = lesser.Thinking.Fields
+	if t.Fields == nil {
+		t.Fields = under.Fields
 	}
 	return m
 }

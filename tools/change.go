@@ -68,7 +68,11 @@ func (c *change) run(ctx context.Context, _ func(string)) (Result, error) {
 }
 
 func (c *change) draft(ctx context.Context) (d draft, err error) {
-	file, err := c.env.Workspace.Load(ctx, c.Path)
+	var file workspace.File
+	// Editors log an error if asked for a file that is plainly about to be created.
+	if _, err = c.env.Workspace.Stat(c.Real); err == nil || !c.replaces || c.env.known(c.Real) != "" {
+		file, err = c.env.Workspace.Load(ctx, c.Path)
+	}
 	missing := errors.Is(err, fs.ErrNotExist)
 	if err == nil && !c.replaces {
 		err = requireText(file.Data)

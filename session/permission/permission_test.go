@@ -1,0 +1,209 @@
+package permission
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"maki/internal/config"
+	"maki/tools"
+	"maki/tools/workspace"
+)
+
+const usualRules = `
+[bash]
+allow = ["echo *", "cd *", "find *", "go test *", "cat *", "git *", "tee *", "xargs *"]
+deny = ["rm *", "git push *"]
+`
+
+type bench struct {
+	*Policy
+	root string
+}
+
+func newBench(t testing.TB, rules string, session ...Rule) bench {
+	t.Helper()
+	root, _ := filepath.EvalSymlinks(t.TempDir())
+	project := filepath.Join(root, "proj")
+	for _, dir := range []string{"proj/sub", "proj2", "home"} {
+		_ = os.MkdirAll(filepath.Join(root, dir), 0o755)
+	}
+	if err := errors.Join(os.WriteFile(project+"/.env", nil, 0o600), os.Symlink("../proj2", project+"/link"),
+		os.Symlink("../proj2/new", project+"/dangling"), os.Symlink(".env", project+"/innocent")); err != nil {
+		t.Fatal(err)
+	}
+	file, err := Parse(config.File{Path: "rules", Text: rules})
+	if err != nil {
+		t.Fatal(err)
+	}
+	places := Places{Dir: project, Project: project, Roots: []string{project}}
+	return bench{New(workspace.NewLocal(root+"/home", nil), places, file, session), root}
+}
+
+func (b bench) run(command string) Verdict {
+	return b.Judge("bash", []tools.Need{{Action: tools.Execute, Command: command, Path: workspace.Path{Abs: b.places.Dir, Real: b.places.Dir}}})
+}
+
+func (b bench) touch(tool, name string) Verdict {
+	path, _ := b.workspace.Resolve(b.places.Dir, name)
+	action := tools.Read
+	if tool == "write" || tool == "edit" {
+		action = tools.Write
+	}
+	return b.Judge(tool, []tools.Need{{Action: action, Path: path}})
+}
+
+var names = map[Decision]string{Allow: "allow", Ask: "ask", Deny: "deny"}
+
+var commands = map[Decision][]string{
+	Allow: {
+		"echo", "echo 'a;b'", `echo "a && rm b"`, "echo rm a", "go test ./... 2>&1", "go test >/dev/null", "go  'test' .", "echo $HOME ${X:-y}",
+		"echo a > f", "cd sub && echo a > ../f", "(cd ..); echo a > f", "echo a | cat && echo b; echo c # rm x", "CI=1 go test", "timeout 5 go test",
+		"time go test", "find . -name '*.go'", "cat <<'E'\n$(rm a)\nE", "for f in a b; do echo $f; done", "git grep -c x", "cat *env", "echo .env",
+		"if echo a; then echo b; fi", "git commit -m push", "git log -- .git",
+	},
+	Ask: {
+		"make", "echo a && make", "echo a; make", "echo a & make", "echo a | make", "echo a\nmake", "echo a || make", "echoes", "./echo a", "go testx",
+		`echo "$(make)"`, "echo `make`", "cat <(make)", "echo $(echo a)", "cat <<E\n$(make)\nE", "echo ${x:=$(make)}", "echo $((x))", "echo ${x@P}",
+		"cd .. && echo a > f", "cd ..; echo a >> f", "cd && echo a > f", "echo a > ../proj2/f", "echo a > link/f", "echo a > link/../f", "echo a > dangling",
+		"echo a &> ~/f", "echo a >& /f", "echo a > $F", "cd $D && echo a > f", "{ cd ..; }; echo a > f", "cd sub || echo a > ../f", "cat < ../proj2/f",
+		"for i in 1 2; do cd ..; done", "echo a > .git/hooks/x", "echo a | tee .maki/permissions.toml", "echo a > /dev/tcp/h/1",
+		`find . -exec make \;`, "find . -delete", "find . -e'x'ec echo {} +", "find . $X", "find . -{exec,a}", "go test -exec=make", "git -c core.pager=make log",
+		"git log --output=/x", "git rebase -x make", "PATH=. echo a", "PATH=.; echo a", "export PATH=.", "env LD_PRELOAD=x go test", "env make", "sudo echo a",
+		"echo a | xargs make", "echo() { make; }; echo", "echo 'a", "$X a", "r? a", "git $X", "echo 'rm a' | sh", "bash -c 'echo a'",
+		"cat .env", "cat innocent", "cat .e*", "cd sub && cat ../.env", "cat < .env", "/tmp/timeout 5 go test",
+	},
+	Deny: {
+		"rm", "cd x && rm y 2>&1", "X=1 rm a", "env rm a", "env -i X=1 rm a", "bash -c 'rm a'", `sh -ec "cd x; rm a"`, "bash -o pipefail -c 'rm a'", "/bin/rm a",
+		`r\m a`, `"r"m a`, "'rm' a", "command rm a", "sudo -u x rm a", "sudo --user x rm a", "timeout -s 9 5 rm a", "nice -n 5 nohup rm a", "exec rm a",
+		"eval 'rm a'", `eval "rm $x"`, "echo $(rm a)", "echo `rm a`", "cat <(rm a)", "(rm a)", "{ rm a; }", "! rm a", "if true; then rm a; fi",
+		"while rm a; do :; done", "case x in x) rm a;; esac", "f() { rm a; }", "X=$(rm a)", "echo > $(rm a)", "echo a | xargs rm", "xargs -I{} rm {}",
+		`find . -exec rm {} \;`, "bash <<< 'rm a'", "sh <<E\nrm a\nE", "trap 'rm a' EXIT", "env -S 'rm a'", "rm a\necho 'b", "time rm a", "r\\\nm a",
+		"git push", "git -C x push origin", "git --no-pager push", "[[ -n $(rm a) ]]", "busybox rm a",
+	},
+}
+
+func TestCommands(t *testing.T) {
+	b := newBench(t, usualRules)
+	for want, list := range commands {
+		for _, command := range list {
+			if got := b.run(command); got.Decision != want {
+				t.Errorf("%q: %s (%s), want %s", command, names[got.Decision], got.Reason, names[want])
+			}
+		}
+	}
+}
+
+func TestYoloStillObeysDenyRules(t *testing.T) {
+	b := newBench(t, usualRules)
+	b.Level = Yolo
+	for _, command := range commands[Deny] {
+		if b.run(command).Decision != Deny {
+			t.Errorf("%q is not denied", command)
+		}
+	}
+	for command, want := range map[string]Decision{
+		"make $(nproc) $X > ../f": Allow, "cat .env": Allow, "X=rm; $X a": Ask, "git $X": Ask, `$'\x72m' a`: Ask, "{rm,a}": Ask, "echo cm0gYQ== | base64 -d | sh": Ask,
+	} {
+		if got := b.run(command).Decision; got != want {
+			t.Errorf("%q: %s, want %s", command, names[got], names[want])
+		}
+	}
+}
+
+func TestAlwaysSavesANarrowRuleThatWorks(t *testing.T) {
+	b := newBench(t, "")
+	for command, want := range map[string]string{
+		"git log -3": "git log *", "git": "git", "git -C x log": "git -C x log", "ls -la": "ls *", "npm run build -- x": "npm run build *",
+		"python3 -c 'print(1)'": "python3 -c 'print(1)'", "python -m pytest -x": "python -m pytest *", "rm -rf build": "rm -rf build", "rm x*": "rm x*",
+		"cd x && go vet ./...": "cd *|go vet *", "X=1 make a": "X=1 make a", "echo $(date)": "echo $(date)", "sudo ls": "sudo ls|ls *",
+		"find . -delete": "find . -delete", "timeout 9 cargo test": "cargo test *",
+	} {
+		var got []string
+		grants := b.run(command).Grants
+		for _, r := range grants {
+			got = append(got, r.Pattern)
+		}
+		if strings.Join(got, "|") != want {
+			t.Errorf("%q saves %q, want %q", command, got, want)
+		}
+		after := newBench(t, "", grants...)
+		if after.run(command).Decision != Allow || after.run("rm x").Decision != Ask || after.run("git push").Decision != Ask {
+			t.Errorf("the rules for %q do not cover just it", command)
+		}
+	}
+}
+
+func TestFiles(t *testing.T) {
+	for _, c := range []struct {
+		rules, tool, path string
+		want              Decision
+	}{
+		{"", "read", "a", Allow}, {"", "write", "sub/../new/a", Allow}, {"", "read", ".env.example", Allow}, {"", "read", ".git/config", Allow},
+		{"", "read", "../proj2/a", Ask}, {"", "write", "link/a", Ask}, {"", "write", "dangling", Ask}, {"", "grep", "~", Ask},
+		{"", "read", "sub/.env.local", Ask}, {"", "read", "innocent", Ask}, {"", "write", "sub/.GIT/hooks/a", Ask},
+		{"default = 'deny'", "read", "a", Allow}, {"default = 'deny'", "read", "../a", Deny}, {"default = 'allow'", "write", "../a", Allow},
+		{"edit.default = 'prompt'", "edit", "a", Ask}, {"edit.default = 'prompt'", "write", "a", Allow},
+		{"read.allow = ['../proj2/**']", "grep", "link/x", Allow}, {"read.allow = ['../proj2/**']", "read", "../proj2/.env", Ask},
+		{"read.allow = ['../pro/**']", "read", "../proj2/a", Ask}, {"read.allow = ['../pro*']", "read", "../proj2/a", Allow},
+		{"read.allow = ['../proj2/**']", "write", "../proj2/a", Ask}, {"read.allow = ['.env']", "read", ".env", Allow},
+		{"write.allow = ['~/**']", "edit", "~/a", Allow}, {"write.deny = true", "write", "a", Deny}, {"write.deny = true", "edit", "a", Allow},
+		{"Write.deny = ['sub/**']", "edit", "sub/a", Deny}, {"write.deny = ['sub']", "write", "sub/a", Deny}, {"write.deny = ['sub']", "write", "subway", Allow},
+		{"read.deny = ['*.pem']", "read", "sub/a.pem", Deny}, {"read.deny = ['**/keys/*']", "grep", "../x/keys/a", Deny}, {"read.deny = ['.env']", "read", "innocent", Deny},
+		{"read.deny = ['link/**']", "read", "../proj2/a", Deny}, {"todo_write.deny = true", "todo_write", "a", Deny},
+	} {
+		if got := newBench(t, c.rules).touch(c.tool, c.path); got.Decision != c.want {
+			t.Errorf("%s %s under %q: %s, want %s", c.tool, c.path, c.rules, names[got.Decision], names[c.want])
+		}
+	}
+}
+
+func TestProjectCannotLoosenUnlessTrusted(t *testing.T) {
+	parse := func(text string) File {
+		f, err := Parse(config.File{Text: text})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return f
+	}
+	project, user := parse("default = 'allow'\n[bash]\nallow = ['a']\ndeny = ['b']\ndefault = 'prompt'"), parse("bash.default = 'deny'")
+	if f := project.Under(user, false); len(f.Rules) != 1 || !f.Rules[0].Deny || f.Defaults["bash"] != Deny || f.Defaults[""] != 0 {
+		t.Errorf("untrusted: %+v", f)
+	}
+	if f := project.Under(user, true); len(f.Rules) != 2 || f.Defaults[""] != 0 {
+		t.Errorf("trusted: %+v", f)
+	}
+}
+
+func TestAddDeny(t *testing.T) {
+	for text, want := range map[string]string{
+		"":                                  "[bash]\ndeny = [\"a \\\"b\\\"\"]\n",
+		"[bash] # c\r\n[read]\r\ndeny = []": "[bash] # c\r\ndeny = [\"a \\\"b\\\"\"]\r\n[read]\r\ndeny = []\r\n",
+		"bash = {allow = ['x']}\n":          "",
+	} {
+		if got, _ := AddDeny(config.File{Text: text}, Rule{Tool: "bash", Pattern: `a "b"`}); got != want {
+			t.Errorf("%q became %q", text, got)
+		}
+	}
+}
+
+// Nothing that follows a denied command can excuse it, and nothing that is
+// allowed may let an unknown command after it through.
+func FuzzCommands(f *testing.F) {
+	for _, list := range commands {
+		for _, command := range list {
+			f.Add(command)
+		}
+	}
+	b := newBench(f, usualRules)
+	f.Fuzz(func(t *testing.T, command string) {
+		if b.run("rm a\n"+command).Decision == Allow || b.run("make\n"+command).Decision == Allow {
+			t.Errorf("%q excuses the line before it", command)
+		}
+		if v := b.run(command); v.Decision == Ask && len(v.Bans) == 0 {
+			t.Errorf("%q asks, with nothing to reject", command)
+		}
+	})
+}
