@@ -139,14 +139,15 @@ func (a *agent) reply(req rpc.Request, result any, err error) {
 	failure := &rpc.Error{Code: rpc.CodeInternal, Message: a.host.Secrets.Mask(err.Error())}
 	_, invalid := errors.AsType[session.InvalidError](err)
 	_, misconfigured := errors.AsType[*config.Error](err)
-	if coded, ok := errors.AsType[*rpc.Error](err); ok {
+	switch coded, hasCode := errors.AsType[*rpc.Error](err); {
+	case hasCode:
 		failure = coded
-	} else if invalid || misconfigured || errors.Is(err, store.ErrBadID) || errors.Is(err, store.ErrExists) {
+	case invalid, misconfigured, errors.Is(err, store.ErrBadID), errors.Is(err, store.ErrExists):
 		failure.Code = rpc.CodeInvalidParams
-	} else if errors.Is(err, store.ErrNotFound) {
+	case errors.Is(err, store.ErrNotFound):
 		failure.Code = rpc.CodeNotFound
 		failure.Message += "; find its id with session/list and open it with session/load, or call session/new"
-	} else if providers.Credentials.Is(err) {
+	case providers.Credentials.Is(err):
 		failure.Code = rpc.CodeAuthRequired
 	}
 	a.host.Log.Info("request failed", zap.String("method", req.Method), zap.Int64("code", failure.Code), zap.String("error", failure.Message))

@@ -216,11 +216,10 @@ func (h *Host) SetTitle(id, title string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer log.Close()
-	if err := log.Append(jsonx.Append(nil, record{Title: title})); err != nil {
-		return "", err
+	if err = log.Append(jsonx.Append(nil, record{Title: title})); err == nil {
+		err = errors.Join(log.SetTitle(title), log.Sync())
 	}
-	return title, errors.Join(log.SetTitle(title), log.Sync())
+	return title, errors.Join(err, log.Close())
 }
 
 // List yields saved sessions, newest first, from after a given one. With a

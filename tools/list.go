@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"maki/internal/text"
@@ -52,7 +53,7 @@ func (e *Env) list(t target) (Result, error) {
 		}
 	}
 	var out page
-	names := append(folders, files...)
+	names := slices.Concat(folders, files)
 	for i, name := range names {
 		if !out.add(name) {
 			out.note("Truncated: %d more are not shown. Use glob to narrow them down.", len(names)-i)

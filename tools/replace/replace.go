@@ -37,10 +37,10 @@ func Apply(content string, e Edit, maxSize int) (Outcome, error) {
 	if hadBOM {
 		e.Old, e.New = strings.TrimPrefix(e.Old, bom), strings.TrimPrefix(e.New, bom)
 	}
-	switch {
-	case e.Old == "":
+	switch e.Old {
+	case "":
 		return Outcome{}, errors.New("old_string is empty; to create or replace a whole file, use write")
-	case e.Old == e.New:
+	case e.New:
 		return Outcome{}, errors.New("old_string and new_string are the same, so there is nothing to change")
 	}
 

@@ -15,7 +15,7 @@ type descriptor int
 func open(path string) (io.ReadCloser, error) {
 	for {
 		fd, err := syscall.Open(path, syscall.O_RDONLY|syscall.O_CLOEXEC|syscall.O_NONBLOCK, 0)
-		switch err { //nolint:errorlint // An errno is never wrapped here.
+		switch err {
 		case nil:
 			return descriptor(fd), nil
 		case syscall.EINTR:
@@ -28,7 +28,7 @@ func open(path string) (io.ReadCloser, error) {
 func (d descriptor) Read(p []byte) (int, error) {
 	for {
 		switch n, err := syscall.Read(int(d), p); {
-		case err == syscall.EINTR: //nolint:errorlint // As above.
+		case err == syscall.EINTR:
 		case err != nil:
 			return 0, err
 		case n == 0 && len(p) > 0:

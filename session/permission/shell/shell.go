@@ -83,9 +83,8 @@ func (a *analyzer) script(source string, dirs []string) []string {
 		if stmt != nil {
 			_, dirs = a.stmt(stmt, dirs)
 		}
-		if err != nil {
+		if err != nil { // No break: the iterator may go on regardless, which would panic.
 			a.unknown("it could not be parsed")
-			break
 		}
 	}
 	return dirs
@@ -95,9 +94,10 @@ func (a *analyzer) script(source string, dirs []string) []string {
 func nesting(source string) (deepest int) {
 	depth := 0
 	for _, c := range source {
-		if c == '(' {
+		switch c {
+		case '(':
 			depth++
-		} else if c == ')' {
+		case ')':
 			depth = max(0, depth-1)
 		}
 		deepest = max(deepest, depth)
