@@ -111,6 +111,8 @@ var methods = map[string]handler{
 	"session/set_config_option": method((*agent).setConfigOption),
 	"session/prompt":            method((*agent).prompt),
 	"session/cancel":            method((*agent).cancel),
+	"_session/steering":         method((*agent).steer),
+	goalMethod:                  method((*agent).controlGoal),
 	"$/cancel_request":          method((*agent).cancelRequest),
 }
 
@@ -162,6 +164,7 @@ func (a *agent) initialize(_ rpc.Request, p wire.InitializeRequest) (any, error)
 	r := wire.InitializeResponse{
 		ProtocolVersion: wire.Version,
 		AuthMethods:     a.authMethods(),
+		Meta:            a.extensions(),
 		AgentInfo:       wire.Implementation{Name: "maki", Title: "Maki", Version: a.Version},
 	}
 	can := &r.AgentCapabilities

@@ -5,6 +5,8 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -13,21 +15,29 @@ import (
 	"maki/session"
 )
 
-func (a *agent) prompt(req rpc.Request, p wire.PromptRequest) (any, error) {
+func (a *agent) promptOf(p wire.PromptRequest) (*thread, []session.Block, error) {
 	t, err := a.thread(p.SessionRequest)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if p.Prompt == nil {
-		return nil, session.Invalid("prompt is required: a list of content blocks")
+		return nil, nil, session.Invalid("prompt is required: a list of content blocks")
 	}
 	blocks := make([]session.Block, len(p.Prompt))
 	for i, content := range p.Prompt {
 		if blocks[i], err = blockOf(content); err != nil {
-			return nil, session.Invalid("prompt.%d: %v", i, err)
+			return nil, nil, session.Invalid("prompt.%d: %v", i, err)
 		}
 	}
-	t.beginPrompt()
+	return t, blocks, nil
+}
+
+func (a *agent) prompt(req rpc.Request, p wire.PromptRequest) (any, error) {
+	t, blocks, err := a.promptOf(p)
+	if err != nil {
+		return nil, err
+	}
+	t.beginPrompt(!a.busy(t))
 	a.track(req, t)
 	answered := make(chan struct{})
 	t.session.Prompt(blocks, func(outcome session.Outcome) {
@@ -35,13 +45,25 @@ func (a *agent) prompt(req rpc.Request, p wire.PromptRequest) (any, error) {
 		a.reply(req, wire.PromptResponse{StopReason: string(outcome.Stop)}, outcome.Err)
 		close(answered)
 	})
+	a.drain(answered)
+	return nil, errLater
+}
+
+// drain holds up the read loop of a script until some work has ended.
+func (a *agent) drain(ended <-chan struct{}) {
 	if a.Drain {
 		select {
-		case <-answered:
+		case <-ended:
 		case <-a.conn.OutputFailed():
 		}
 	}
-	return nil, errLater
+}
+
+// busy reports whether a thread has a prompt in flight.
+func (a *agent) busy(t *thread) bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Contains(slices.Collect(maps.Values(a.prompts)), t)
 }
 
 // track notes the thread of a prompt in flight, or with nil, that it has ended.

@@ -32,7 +32,7 @@ func (a *agent) thread(p wire.SessionRequest) (*thread, error) {
 
 func (a *agent) setup(id string, p wire.SetupRequest) (*thread, session.Setup, error) {
 	t := newThread(a, id)
-	setup := session.Setup{ID: id, Dir: p.Cwd, ExtraDirs: p.AdditionalDirectories, Client: t}
+	setup := session.Setup{ID: id, Dir: p.Cwd, ExtraDirs: p.AdditionalDirectories, Client: t, Wake: a.wake()}
 	if fs := a.client.ClientCapabilities.FS; bool(fs.ReadTextFile || fs.WriteTextFile) && !a.Drain {
 		setup.Buffers = t
 	}

@@ -9,6 +9,7 @@ import (
 	"maki/acp/rpc"
 	"maki/acp/wire"
 	"maki/session"
+	"maki/session/goal"
 	"maki/tools"
 )
 
@@ -28,6 +29,7 @@ type thread struct {
 	mu      sync.Mutex // Events come one at a time, but the greeting does not wait for them.
 	mode    session.Mode
 	options []wire.ConfigOption
+	goal    *wire.Goal
 	calls   map[string]*liveCall
 	last    session.Text // The latest text, if nothing has been shown since.
 }
@@ -64,14 +66,17 @@ func (t *thread) stopGreeting() {
 	}
 }
 
-func (t *thread) beginPrompt() {
+// beginPrompt is told whether the prompt's answer will start a new stretch of text.
+func (t *thread) beginPrompt(fresh bool) {
 	if t.greeting != nil { // By now the client surely knows the session.
 		t.stopGreeting()
 		t.sendCommands()
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.last = session.Text{}
+	if fresh {
+		t.last = session.Text{}
+	}
 }
 
 func (t *thread) sendCommands() {
@@ -114,6 +119,8 @@ func (t *thread) Event(e session.Event) {
 		send(t, usage)
 	case session.TitleChanged:
 		send(t, wire.InfoUpdate{Update: "session_info_update", Title: e.Title})
+	case goal.Changed:
+		t.goalChanged(e.Goal)
 	case session.OptionsChanged:
 		t.optionsChanged(e.Options)
 	}

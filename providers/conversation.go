@@ -54,6 +54,32 @@ func (c *Conversation) Truncate(n int) {
 // Message returns the message at an index.
 func (c *Conversation) Message(i int) Message { return c.messages[i] }
 
+// Tokens estimates the size of the conversation.
+func (c *Conversation) Tokens() int {
+	tokens := len(c.system) / bytesPerToken
+	for _, t := range c.tools {
+		tokens += (len(t.Name) + len(t.Description) + len(t.Schema)) / bytesPerToken
+	}
+	for _, m := range c.messages {
+		tokens += estimate(m.Parts)
+	}
+	return tokens
+}
+
+const (
+	bytesPerToken = 4
+	imageTokens   = 1500
+)
+
+func estimate(parts []Part) (tokens int) {
+	for _, p := range parts {
+		if tokens += 1 + (len(p.Text)+len(p.Args))/bytesPerToken; p.Image != nil {
+			tokens += imageTokens
+		}
+	}
+	return tokens
+}
+
 // Len is the number of messages.
 func (c *Conversation) Len() int { return len(c.messages) }
 

@@ -92,6 +92,19 @@ func (d *Draft) Parts() []Part {
 	return d.parts
 }
 
+// Charge returns what a request used and cost. Where a server has answered but
+// given no figures, they are estimated, or a budget would never run out.
+func (d *Draft) Charge(req Request) Usage {
+	u := d.Usage
+	if u.Total() == 0 && len(d.Parts()) == 0 {
+		return u
+	}
+	if u.Total() == 0 {
+		u.Input, u.Output = req.Conversation.Tokens(), estimate(d.parts)
+	}
+	return u.At(req.Model.Price)
+}
+
 // Shown returns the text and thoughts alone: what remains of a broken reply.
 func (d *Draft) Shown() []Part {
 	parts := slices.DeleteFunc(slices.Clone(d.Parts()), func(p Part) bool { return p.Text == "" })

@@ -14,6 +14,9 @@ import (
 // authorize takes a call through the permission gate, asking the user if need
 // be. It returns why the call may not run, or an error that must end the turn.
 func (s *Session) authorize(ctx context.Context, c *call) (refusal, err error) {
+	if c.approved {
+		return s.Forbids(c.Name, c.prepared), nil
+	}
 	judge := func() permission.Verdict { return s.policy.Load().Judge(c.Name, c.prepared.Needs) }
 	verdict := judge()
 	if verdict.Decision == permission.Ask {
@@ -27,10 +30,24 @@ func (s *Session) authorize(ctx context.Context, c *call) (refusal, err error) {
 		}
 		verdict = judge() // The user may have turned plan mode on meanwhile.
 	}
+	return denial(verdict), nil
+}
+
+func denial(verdict permission.Verdict) error {
 	if verdict.Decision == permission.Deny {
-		return errors.New("permission denied: " + verdict.Reason), nil
+		return errors.New("permission denied: " + verdict.Reason)
 	}
-	return nil, nil
+	return nil
+}
+
+// ask puts a question to the user. With no prompt open, some clients never show it.
+func (s *Session) ask(ctx context.Context, q Question) Choice {
+	if runOf(ctx).woken {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, s.host.Waits.Question)
+		defer cancel()
+	}
+	return s.client.Ask(ctx, q)
 }
 
 func (s *Session) askUser(ctx context.Context, c *call, verdict permission.Verdict) (refusal, err error) {
@@ -49,7 +66,7 @@ func (s *Session) askUser(ctx context.Context, c *call, verdict permission.Verdi
 	q.Options = append(q.Options, Option{RejectOnce, "Reject"}, Option{RejectAlways, s.label("Always reject", verdict.Bans)})
 
 	rejected := errors.New("permission denied: the user rejected this call")
-	switch s.client.Ask(ctx, q) {
+	switch s.ask(ctx, q) {
 	case AllowOnce:
 		return nil, nil
 	case AllowAlways:

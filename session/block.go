@@ -67,16 +67,17 @@ func (b Block) part() providers.Part {
 	return providers.Text(b.Text)
 }
 
+const titleLength = 80
+
 // titleOf makes a session's title of its first prompt.
 func titleOf(blocks []Block) string {
-	const length = 80
 	var words []string
 	for _, b := range blocks {
 		if b.plain() {
-			words = append(words, text.Line(b.Text, 2*length))
+			words = append(words, text.Line(b.Text, 2*titleLength))
 		} else if b.URI != "" {
 			words = append(words, cmp.Or(b.Name, b.URI[strings.LastIndexByte(b.URI, '/')+1:]))
 		}
 	}
-	return cmp.Or(text.Line(strings.Join(words, " "), length), "Image")
+	return cmp.Or(text.Line(strings.Join(words, " "), titleLength), "Image")
 }

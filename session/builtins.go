@@ -21,7 +21,7 @@ func builtins(s *Session) Feature {
 	}
 }
 
-func (s *Session) help(string) (string, error) {
+func (s *Session) help(*Invocation) (string, error) {
 	var lines []string
 	for _, c := range s.Commands() {
 		lines = append(lines, fmt.Sprintf("- %s: %s", text.Code(strings.TrimSpace("/"+c.Name+" "+c.Hint)), c.Description))
@@ -29,7 +29,7 @@ func (s *Session) help(string) (string, error) {
 	return strings.Join(lines, "\n"), nil
 }
 
-func (s *Session) status(string) (string, error) {
+func (s *Session) status(*Invocation) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	o, spent := s.optionsLocked(), s.state.spent
@@ -43,7 +43,7 @@ func (s *Session) status(string) (string, error) {
 		s.state.context, o.Model.Window, spent.Total()-spent.Output, spent.CacheRead, spent.Output, cost), nil
 }
 
-func (s *Session) permissions(string) (string, error) {
+func (s *Session) permissions(*Invocation) (string, error) {
 	if err := s.configure(); err != nil {
 		return "", err
 	}

@@ -24,7 +24,9 @@ type call struct {
 	CallStarted
 	tool     *tools.Tool
 	prepared *tools.Call
-	mistake  error // Why it cannot run, if it cannot.
+	mistake  error   // Why it cannot run, if it cannot.
+	approved bool    // The user asked for it themselves.
+	repeat   *repeat // Nil unless the model made it.
 }
 
 // runCalls answers a reply's calls. Neighbours that only read run side by side;
@@ -38,6 +40,7 @@ func (t *turn) runCalls(parts []providers.Part, cut bool) error {
 		failed  atomic.Bool
 	)
 	defer running.Wait() // Even after a panic.
+	t.repeats.expect(parts)
 	for i, part := range parts {
 		tool := findTool(t.tools, part.Name)
 		parallel := len(parts) > 1 && tool != nil && tool.ReadOnly
@@ -48,6 +51,7 @@ func (t *turn) runCalls(parts []providers.Part, cut bool) error {
 			break
 		}
 		c := t.prepare(tool, part)
+		c.repeat = &t.repeats.calls[i]
 		if cut && i == len(parts)-1 {
 			c.mistake = errors.New("the reply reached its length limit inside this call, so it was not run; do the work in smaller steps")
 		}
@@ -55,7 +59,11 @@ func (t *turn) runCalls(parts []providers.Part, cut bool) error {
 			break
 		}
 		finish := func() {
-			if errs[i] = t.guard(func() (Stop, error) { return "", t.finish(t.ctx, c) }).Err; errs[i] != nil {
+			errs[i] = t.guard(func() (Stop, error) {
+				_, err := t.finish(t.ctx, c)
+				return "", err
+			}).Err
+			if errs[i] != nil {
 				failed.Store(true)
 			}
 		}
@@ -89,20 +97,19 @@ func (s *Session) prepare(tool *tools.Tool, part providers.Part) *call {
 
 // finish takes an announced call through the gate, runs it, and saves its
 // result. Its error is one that must end the turn.
-func (s *Session) finish(ctx context.Context, c *call) error {
-	var result tools.Result
+func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err error) {
 	failure := c.mistake
 	if failure == nil {
-		var err error
 		if failure, err = s.authorize(ctx, c); err != nil {
-			return err
+			return result, err
 		}
 	}
+	ended := &CallEnded{ID: c.ID, Refused: failure != nil}
 	if failure = cmp.Or(ctx.Err(), failure); failure == nil {
 		// After a power cut, the log must still show that this call began.
 		if !c.tool.ReadOnly {
 			if err := s.sync(); err != nil {
-				return err
+				return result, err
 			}
 		}
 		s.show(CallRunning{c.ID})
@@ -114,5 +121,9 @@ func (s *Session) finish(ctx context.Context, c *call) error {
 		result = tools.Result{Text: "Error: " + failure.Error(), Failed: true}
 	}
 	result.Text = s.host.Secrets.Mask(result.Text)
-	return s.commit(record{Result: &CallEnded{ID: c.ID, Result: result}})
+	if ended.Result, ended.Print = result, resultPrint(result.Text); c.repeat != nil {
+		ended.Text += c.repeat.observe(ended.Print)
+		ended.Print ^= c.repeat.call
+	}
+	return result, s.commit(record{Result: ended})
 }

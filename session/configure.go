@@ -157,7 +157,7 @@ func (s *Session) askTrust(ctx context.Context, c *configuration) error {
 	if err := s.commit(record{Call: &call}); err != nil {
 		return err
 	}
-	choice := s.client.Ask(ctx, Question{Call: call, Detail: DescribeProject(c.project, c.saved), Options: []Option{
+	choice := s.ask(ctx, Question{Call: call, Detail: DescribeProject(c.project, c.saved), Options: []Option{
 		{AllowAlways, "Trust this project"}, {AllowOnce, "Trust for this session"},
 		{RejectOnce, "Not now"}, {RejectAlways, "Never trust this project"},
 	}})

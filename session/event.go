@@ -33,6 +33,7 @@ type Text struct {
 	Text      string
 	Thought   bool
 	Own       bool // Maki wrote it, and it is whole.
+	Answer    bool // It is the answer to a slash command.
 }
 
 // Replied ends a model's reply. Its calls have yet to start.
@@ -43,7 +44,7 @@ type Replied struct {
 	Usage     providers.Usage
 }
 
-// Notice is a passing remark for the user. Live.
+// Notice is a passing remark for the user. Live, but for those of reports.
 type Notice struct {
 	Text    string
 	Warning bool
@@ -70,6 +71,10 @@ type CallEnded struct {
 	ID string `json:"id"`
 	tools.Result
 	Own bool `json:"-"` // Maki made the call, not the model.
+
+	// Live only.
+	Refused bool   `json:"-"` // It never ran: it was denied, or its arguments were wrong.
+	Print   uint64 `json:"-"` // The same for the same call with the same result.
 }
 
 // PlanChanged carries the whole plan.

@@ -1,12 +1,14 @@
 package session
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
+	"time"
 
 	"maki/internal/config"
+	"maki/providers"
 	"maki/session/permission"
 	"maki/tools"
 )
@@ -24,15 +26,41 @@ type Feature struct {
 	Hint string
 	// Listen gets each live event, under the same contract as Client.Event.
 	Listen func(Event)
+	// Open is called once a saved session has been read, to take up what was saved.
+	Open func() error
+
+	// The runner calls the rest, with the context of its run.
+
+	// Drive is called between turns, and whenever a waiting run has news.
+	Drive func(context.Context, Pending) Drive
+	// BeforeRequest is called before every model request, and may call Halt.
+	BeforeRequest func(context.Context, providers.Model)
+	// Brief returns what the model should be told at this step, if anything.
+	Brief func(context.Context) string
+	// AfterRun is called before a run's prompts are answered.
+	AfterRun func(context.Context, Outcome)
+}
+
+// Pending is what a run has before it, between turns.
+type Pending struct {
+	Prompt   bool     // The user has sent a message.
+	Report   bool     // A report that wakes has come.
+	Expected []string // The work that may yet send one.
+}
+
+// Drive is what a feature wants of a run. The zero Drive is nothing.
+type Drive struct {
+	Go    bool      // Take a turn now.
+	Until time.Time // Stay open until then.
 }
 
 // Command is a slash command, which Maki answers without the model.
 type Command struct {
 	Name, Description string
 	Hint              string // What to type after the name, if anything.
-	// Run returns the answer, in Markdown. It must be quick, and may be called
-	// while a turn is under way.
-	Run func(args string) (string, error)
+	// Run returns the answer, if any, in Markdown, or an InvalidError for the user's
+	// mistake. It must be quick, and may be called while a turn is under way.
+	Run func(*Invocation) (string, error)
 }
 
 func (s *Session) extend() error {
@@ -92,29 +120,4 @@ func (s *Session) Commands() (all []Command) {
 		}
 	}
 	return all
-}
-
-// command returns the command that a prompt calls, if it calls one. Other text
-// that starts with a slash, such as a path, is for the model.
-func (s *Session) command(blocks []Block) (c Command, args string, ok bool) {
-	first := slices.IndexFunc(blocks, func(b Block) bool { return b.plain() && strings.TrimSpace(b.Text) != "" })
-	if first < 0 || !strings.HasPrefix(strings.TrimSpace(blocks[first].Text), "/") {
-		return c, "", false
-	}
-	var line strings.Builder
-	for _, b := range blocks[first:] {
-		if b.plain() {
-			line.WriteString(b.Text)
-		} else {
-			line.WriteString(b.place()) // A mention stands where it was typed.
-		}
-	}
-	typed := strings.TrimSpace(line.String())[1:]
-	name := typed[:strings.IndexFunc(typed+" ", unicode.IsSpace)]
-	for _, c := range s.Commands() {
-		if strings.EqualFold(c.Name, name) {
-			return c, strings.TrimSpace(typed[len(name):]), true
-		}
-	}
-	return c, "", false
 }

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -35,6 +36,7 @@ type Host struct {
 	Settings config.Settings
 	Secrets  *secret.Set
 	Log      *zap.Logger
+	Waits    Waits
 
 	ctx        context.Context
 	extensions []Extension
@@ -48,7 +50,7 @@ type Host struct {
 // NewHost returns a Host whose work is cancelled when ctx ends.
 func NewHost(ctx context.Context, dirs config.Dirs, settings config.Settings, secrets *secret.Set, log *zap.Logger, extensions ...Extension) *Host {
 	return &Host{
-		Dirs: dirs, Settings: settings, Secrets: secrets, Log: log,
+		Dirs: dirs, Settings: settings, Secrets: secrets, Log: log, Waits: Waits{Hold: 10 * time.Minute, Question: time.Minute},
 		ctx: ctx, extensions: append([]Extension{builtins}, extensions...),
 		registry: registry.New(ctx, dirs, secrets, log),
 		store:    store.Store{Dir: dirs.Own("sessions"), Secrets: secrets},
@@ -63,6 +65,7 @@ type Setup struct {
 	ExtraDirs []string
 	Client    Client
 	Buffers   workspace.Buffers // Optional.
+	Wake      config.Wake       // What suits the client, unless the user has chosen.
 
 	SystemPrompt, AppendSystemPrompt string
 }
@@ -122,7 +125,13 @@ func (h *Host) Load(setup Setup, replay bool) (*Session, error) {
 		return nil, errors.Join(err, log.Close())
 	}
 	s.log = log
-	if err := s.restore(replay); err != nil {
+	err = s.restore(replay)
+	for _, f := range s.features {
+		if f.Open != nil && err == nil {
+			err = f.Open()
+		}
+	}
+	if err != nil {
 		s.release()
 		return nil, errors.Join(err, log.Close())
 	}

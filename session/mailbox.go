@@ -4,90 +4,182 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 )
 
-// mailbox holds what waits for the model, and the runs that will deliver it.
+// mailbox decides which run takes each input, and when one may start or end.
 // Its lock is never held while anything blocks, so Cancel always gets through.
+// Reports wait in the session's state, as they are saved; here they only nudge.
 type mailbox struct {
-	mu     sync.Mutex
-	inputs []input
-	runs   []*run // The one under way, then any that wait for it to clean up.
+	mu    sync.Mutex
+	runs  []*run // The one under way, then any that wait for it to clean up.
+	muted bool   // Work was stopped, so no report may start more until the user does.
+	woken int    // Requests made in woken runs since the user last started one.
 }
 
-// input is a message for the model.
-type input struct {
-	blocks []Block
-	run    *run // The run that must take it.
-}
-
-// run is a stretch of foreground work, from a prompt to its answer. Prompts
-// that arrive meanwhile join it, and are answered with it.
+// run is a stretch of work, from a prompt to its answer. Prompts that arrive
+// meanwhile join it, and are answered with it.
 type run struct {
-	ctx     context.Context
-	cancel  context.CancelFunc
-	after   <-chan struct{} // The end of the run before it, if any.
-	ended   chan struct{}
+	ctx    context.Context
+	cancel context.CancelFunc
+	after  <-chan struct{} // The end of the run before it, if any.
+	ended  chan struct{}
+	nudged chan struct{} // Something has changed that it should look at.
+	woken  bool          // A report started it, with no prompt open.
+
+	// Guarded by the mailbox's lock.
+	prompts [][]Block
 	waiters []func(Outcome)
-	sealed  bool // It takes no more prompts.
+	halted  bool // It is to make no more requests, unless for a prompt.
+	sealed  bool // It takes nothing more.
+
+	// The runner's own.
+	requests  int
+	holdUntil time.Time
 }
 
-// post adds a prompt to the run that is under way, or else to a new one, which it returns.
-func (m *mailbox) post(ctx context.Context, in input, done func(Outcome)) (started *run) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	var last *run
-	if len(m.runs) > 0 {
-		last = m.runs[len(m.runs)-1]
+type runKey struct{}
+
+// runOf returns the run that a context belongs to.
+func runOf(ctx context.Context) *run { return ctx.Value(runKey{}).(*run) }
+
+func (r *run) nudge() {
+	select {
+	case r.nudged <- struct{}{}:
+	default:
 	}
-	if last == nil || last.sealed || last.ctx.Err() != nil {
-		started = &run{ended: make(chan struct{})}
-		started.ctx, started.cancel = context.WithCancel(ctx)
-		if last != nil {
-			started.after = last.ended
-		}
-		last, m.runs = started, append(m.runs, started)
+}
+
+// current returns the run that still takes input, if there is one.
+func (m *mailbox) current() *run {
+	if n := len(m.runs); n > 0 && !m.runs[n-1].sealed && m.runs[n-1].ctx.Err() == nil {
+		return m.runs[n-1]
 	}
-	in.run, last.waiters = last, append(last.waiters, done)
-	m.inputs = append(m.inputs, in)
-	return started
+	return nil
 }
 
-// take removes the inputs that are due in a run.
-func (m *mailbox) take(r *run) (due []input) {
+func (m *mailbox) add(ctx context.Context, woken bool) *run {
+	r := &run{ended: make(chan struct{}), nudged: make(chan struct{}, 1), woken: woken}
+	r.ctx, r.cancel = context.WithCancel(context.WithValue(ctx, runKey{}, r))
+	if n := len(m.runs); n > 0 {
+		r.after = m.runs[n-1].ended
+	}
+	m.runs = append(m.runs, r)
+	return r
+}
+
+// entry is what the user asks of the mailbox.
+type entry struct {
+	prompt   []Block       // May be nil, for a command that starts work.
+	joined   func(Outcome) // If set, it waits for the run under way.
+	started  func(Outcome) // It waits for a new run.
+	joinOnly bool
+}
+
+// post adds an entry to the run under way, or else to a new one, which the
+// caller must start. A woken run gives way. The run is nil if there was none to join.
+func (m *mailbox) post(ctx context.Context, e entry) (r *run, isNew bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.inputs = slices.DeleteFunc(m.inputs, func(in input) bool {
-		if in.run == r {
-			due = append(due, in)
+	r, waiter := m.current(), e.joined
+	if isNew = r == nil || r.woken; isNew && e.joinOnly {
+		return nil, false
+	}
+	if isNew {
+		if r != nil {
+			r.cancel()
 		}
-		return in.run == r
-	})
-	return due
+		r, waiter = m.add(ctx, false), e.started
+	}
+	if e.prompt != nil {
+		r.prompts = append(r.prompts, e.prompt)
+	}
+	if waiter != nil {
+		r.waiters = append(r.waiters, waiter)
+	}
+	m.muted, m.woken, r.halted = false, 0, false
+	r.nudge()
+	return r, isNew
 }
 
-// seal closes a run to prompts, unless one is waiting for it and force is not set.
-func (m *mailbox) seal(r *run, force bool) bool {
+// nudge tells the run under way of a change. If there is none and wake is set,
+// it returns a new one, which the caller must start.
+func (m *mailbox) nudge(ctx context.Context, wake bool) (started *run) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r.sealed = force || !slices.ContainsFunc(m.inputs, func(in input) bool { return in.run == r })
+	if r := m.current(); r != nil {
+		r.nudge()
+	} else if wake && !m.muted && ctx.Err() == nil {
+		return m.add(ctx, true)
+	}
+	return nil
+}
+
+// take removes a run's prompts.
+func (m *mailbox) take(r *run) (prompts [][]Block) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if prompts, r.prompts = r.prompts, nil; prompts != nil {
+		r.halted = false
+	}
+	return prompts
+}
+
+// look reports whether a run has prompts to take, and whether it must stop.
+func (m *mailbox) look(r *run) (prompted, halted bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return r.prompts != nil, r.halted && r.prompts == nil
+}
+
+func (m *mailbox) halt(r *run) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r.halted, m.muted = true, m.muted || r == m.current()
+	r.nudge()
+}
+
+// countWoken notes a request of a woken run, and returns how many there have been.
+func (m *mailbox) countWoken() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.woken++
+	return m.woken
+}
+
+// seal closes a run that has nothing left to do, unless it has been nudged since it last looked.
+func (m *mailbox) seal(r *run) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r.sealed = len(r.nudged) == 0
 	return r.sealed
+}
+
+// abandon closes a run whatever it has left to do. If that was not done, and
+// the user has not since started another, reports must not carry it on.
+func (m *mailbox) abandon(r *run) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.muted = m.muted || !r.sealed && r == m.runs[len(m.runs)-1]
+	r.sealed = true
 }
 
 // end answers a sealed run's prompts, and lets the next run begin.
 func (m *mailbox) end(r *run, outcome Outcome) {
+	r.cancel()
 	for _, done := range r.waiters {
 		done(outcome)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.runs = slices.DeleteFunc(m.runs, func(other *run) bool { return other == r })
-	r.cancel()
 	close(r.ended)
 }
 
 func (m *mailbox) cancel() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.muted = true
 	for _, r := range m.runs {
 		r.cancel()
 	}

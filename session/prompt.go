@@ -93,7 +93,12 @@ func (s *Session) enterEpoch(model providers.Model, instructions string) error {
 }
 
 // Note marks text for the model as coming from Maki, not from the user.
-func Note(text string) string { return "<system-reminder>\n" + text + "\n</system-reminder>" }
+func Note(text string) string {
+	return "<system-reminder>\n" + defuse.Replace(text) + "\n</system-reminder>"
+}
+
+// defuse keeps a note's text from closing the note, or opening another.
+var defuse = strings.NewReplacer("<system-reminder", "&lt;system-reminder", "</system-reminder", "&lt;/system-reminder")
 
 func (s *Session) modeNote(mode Mode) string {
 	if mode == PlanMode {
@@ -101,19 +106,6 @@ func (s *Session) modeNote(mode Mode) string {
 			"The only file that you may write is %q.", s.setup.Load().places.Plan))
 	}
 	return Note("Plan mode is off. You may change files.")
-}
-
-// briefing returns a user record that tells the model what has changed since it was last told.
-func (s *Session) briefing(instructions string) *userRecord {
-	r := &userRecord{UserMessage: UserMessage{ID: newMessageID()}}
-	if mode := s.chosen().Mode; mode != cmp.Or(s.state.toldMode, BuildMode) {
-		r.Mode, r.Notes = mode, append(r.Notes, s.modeNote(mode))
-	}
-	if now := digest(instructions); now != s.state.toldInstructions {
-		r.Instructions = now
-		r.Notes = append(r.Notes, Note("The instruction files have changed. These replace the earlier ones."+cmp.Or(instructions, " There are none now.")))
-	}
-	return r
 }
 
 // Preview returns what a new session in dir would send a model, without starting one.

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"crypto/rand"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,16 +17,19 @@ import (
 // session knows, and all that a replay shows, follows from applying records in
 // order: see state.apply.
 type record struct {
-	Epoch    *epoch            `json:"epoch,omitzero"`
-	User     *userRecord       `json:"user,omitzero"`
-	Reply    *replyRecord      `json:"reply,omitzero"`
-	Call     *CallStarted      `json:"call,omitzero"`
-	Result   *CallEnded        `json:"result,omitzero"`
-	Note     *noteRecord       `json:"note,omitzero"`
-	Title    string            `json:"title,omitzero"`
-	Choices  *choices          `json:"choices,omitzero"`
-	Rules    []permission.Rule `json:"rules,omitzero"`
-	Withdraw bool              `json:"withdraw,omitzero"` // The model is no longer sent the last user message, or what followed.
+	Epoch    *epoch               `json:"epoch,omitzero"`
+	User     *userRecord          `json:"user,omitzero"`
+	Reply    *replyRecord         `json:"reply,omitzero"`
+	Call     *CallStarted         `json:"call,omitzero"`
+	Result   *CallEnded           `json:"result,omitzero"`
+	Note     *noteRecord          `json:"note,omitzero"`
+	Title    string               `json:"title,omitzero"`
+	Choices  *choices             `json:"choices,omitzero"`
+	Rules    []permission.Rule    `json:"rules,omitzero"`
+	Reports  []Report             `json:"reports,omitzero"`
+	Spent    providers.Usage      `json:"spent,omitzero"`    // On a request outside the conversation.
+	Saved    map[string]jsonx.Raw `json:"saved,omitzero"`    // By features.
+	Withdraw bool                 `json:"withdraw,omitzero"` // The model is no longer sent the last user message, or what followed.
 }
 
 // epoch begins a stretch with one model, system prompt and set of tools.
@@ -42,6 +46,8 @@ type userRecord struct {
 	Local bool `json:"local,omitzero"`
 	// Notes come before the blocks, for the model alone.
 	Notes []string `json:"notes,omitempty"`
+	// Reports is how many of the waiting reports come first of all.
+	Reports int `json:"reports,omitzero"`
 	// What the notes have told the model, where that changed.
 	Mode         Mode   `json:"mode,omitzero"`
 	Instructions string `json:"instructions,omitzero"`
@@ -58,8 +64,9 @@ type replyRecord struct {
 
 // noteRecord is a message from Maki to the user.
 type noteRecord struct {
-	ID   string `json:"id"`
-	Text string `json:"text"`
+	ID     string `json:"id"`
+	Text   string `json:"text"`
+	Answer bool   `json:"answer,omitzero"`
 }
 
 func newMessageID() string { return rand.Text()[:12] }
@@ -76,12 +83,15 @@ type state struct {
 	toldMode         Mode
 	toldInstructions string
 
-	title   string
-	choices choices
-	rules   []permission.Rule
-	todos   []tools.Todo
-	spent   providers.Usage
-	context int
+	title    string
+	choices  choices
+	rules    []permission.Rule
+	reports  []Report // That the model has yet to get.
+	saved    map[string]jsonx.Raw
+	headline *tools.Todo // Not saved.
+	todos    []tools.Todo
+	spent    providers.Usage
+	context  int
 }
 
 // pendingCall is a call of the latest reply. Results arrive in any order, and
@@ -114,7 +124,16 @@ func (st *state) apply(r record, streamed bool, show func(Event)) {
 	case r.Result != nil:
 		st.applyResult(r.Result, show)
 	case r.Note != nil:
-		show(Text{MessageID: r.Note.ID, Text: r.Note.Text, Own: true})
+		show(Text{MessageID: r.Note.ID, Text: r.Note.Text, Own: true, Answer: r.Note.Answer})
+	case r.Reports != nil:
+		st.reports = append(st.reports, r.Reports...)
+		for _, report := range r.Reports {
+			show(report.notice())
+		}
+	case r.Saved != nil:
+		maps.Copy(st.saved, r.Saved)
+	case r.Spent.Total() > 0:
+		st.spent = st.spent.Plus(r.Spent)
 	case r.Title != "":
 		st.title = r.Title
 		show(TitleChanged{r.Title})
@@ -137,11 +156,17 @@ func (st *state) applyUser(r *userRecord, show func(Event)) {
 	}
 	st.closeCalls()
 	var parts []providers.Part
+	if n := min(r.Reports, len(st.reports)); n > 0 {
+		parts, st.reports = append(parts, providers.Text(reportsNote(st.reports[:n]))), slices.Clone(st.reports[n:])
+	}
 	for _, note := range r.Notes {
 		parts = append(parts, providers.Text(note))
 	}
 	for _, b := range r.Blocks {
 		parts = append(parts, b.part())
+	}
+	if parts == nil { // Its reports were lost to damage.
+		return
 	}
 	st.lastUser = st.conversation.Len()
 	st.conversation.Append(providers.Message{Role: providers.User, Parts: parts})
@@ -168,6 +193,13 @@ func (st *state) applyReply(r *replyRecord, streamed bool, show func(Event)) {
 	show(Replied{MessageID: r.ID, Model: r.Model, Parts: r.Parts, Usage: r.Usage})
 }
 
+func (st *state) plan() PlanChanged {
+	if st.headline == nil {
+		return PlanChanged{st.todos}
+	}
+	return PlanChanged{append([]tools.Todo{*st.headline}, st.todos...)}
+}
+
 func (st *state) pending(id string) *pendingCall {
 	if i := slices.IndexFunc(st.calls, func(c pendingCall) bool { return c.CallID == id }); i >= 0 {
 		return &st.calls[i]
@@ -182,7 +214,7 @@ func (st *state) applyResult(r *CallEnded, show func(Event)) {
 	}
 	if r.Todos != nil {
 		st.todos = r.Todos
-		show(PlanChanged{r.Todos})
+		show(st.plan())
 	}
 	if call := st.pending(r.ID); call != nil {
 		call.result = &providers.Part{Kind: providers.ResultPart, CallID: r.ID, Name: call.Name, Text: r.Text, Image: r.Image, Failed: r.Failed}
@@ -245,6 +277,10 @@ func (s *Session) show(e Event) {
 }
 
 func (s *Session) showLocked(e Event) {
+	if notice, ok := e.(Notice); ok && s.streaming {
+		s.deferred = append(s.deferred, notice)
+		return
+	}
 	s.client.Event(e)
 	for _, f := range s.features {
 		if f.Listen != nil {

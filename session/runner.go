@@ -2,16 +2,13 @@ package session
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
-	"maki/internal/text"
-	"maki/providers"
+	"maki/internal/config"
 	"maki/tools"
 )
 
@@ -29,42 +26,9 @@ const (
 
 // Outcome is the answer to a prompt: a Stop, or else an error.
 type Outcome struct {
-	Stop Stop
-	Err  error
-}
-
-// Prompt takes a message from the user, and returns without waiting for the
-// model. Done is called exactly once, after all events of the work. A slash
-// command is answered at once; other text that arrives during a turn joins it
-// at the next step.
-func (s *Session) Prompt(blocks []Block, done func(Outcome)) {
-	if !slices.ContainsFunc(blocks, func(b Block) bool { return !b.plain() || strings.TrimSpace(b.Text) != "" }) {
-		done(Outcome{Err: Invalid("the prompt is empty")})
-		return
-	}
-	blocks = slices.Clone(blocks)
-	for i := range blocks {
-		blocks[i].Text, blocks[i].URI = s.host.Secrets.Mask(blocks[i].Text), s.host.Secrets.Mask(blocks[i].URI)
-	}
-	if c, args, ok := s.command(blocks); ok {
-		done(s.guard(func() (Stop, error) { return EndTurn, s.runCommand(c, args, blocks) }))
-	} else if r := s.mailbox.post(s.ctx, input{blocks: blocks}, done); r != nil {
-		s.background.Go(func() { s.run(r) })
-	}
-}
-
-// Cancel stops the work for every prompt so far. It does not wait.
-func (s *Session) Cancel() { s.mailbox.cancel() }
-
-func (s *Session) runCommand(c Command, args string, blocks []Block) error {
-	if err := s.commit(record{User: &userRecord{UserMessage: UserMessage{newMessageID(), blocks}, Local: true}}); err != nil {
-		return err
-	}
-	answer, err := c.Run(args)
-	if err != nil {
-		return err
-	}
-	return s.Say(answer)
+	Stop     Stop
+	Err      error
+	Mistaken bool // The prompt was a command that could not be obeyed, and the user has been told why.
 }
 
 // run does a run's work, saves whatever state that leaves, and answers.
@@ -72,14 +36,8 @@ func (s *Session) run(r *run) {
 	if r.after != nil {
 		<-r.after
 	}
-	outcome := s.guard(func() (Stop, error) {
-		for {
-			if stop, err := s.turn(r); err != nil || stop != EndTurn || s.mailbox.seal(r, false) {
-				return stop, err
-			}
-		}
-	})
-	s.mailbox.seal(r, true)
+	outcome := s.guard(func() (Stop, error) { return s.work(r) })
+	s.mailbox.abandon(r)
 	saved := s.guard(func() (Stop, error) { return "", s.tidy(r) })
 	switch {
 	case saved.Err != nil && (outcome.Err == nil || r.ctx.Err() != nil):
@@ -90,10 +48,89 @@ func (s *Session) run(r *run) {
 	if outcome.Err != nil {
 		s.logger.Warn("turn failed", zap.Error(outcome.Err))
 	}
-	s.mailbox.end(r, outcome)
-	if err := s.sync(); err != nil {
-		s.show(Notice{Text: err.Error(), Warning: true})
+	for _, f := range s.features {
+		if f.AfterRun != nil {
+			s.guard(func() (Stop, error) { f.AfterRun(r.ctx, outcome); return "", nil })
+		}
 	}
+	if r.woken {
+		s.ShowFailure(outcome)
+	}
+	s.mailbox.end(r, outcome)
+	s.ShowFailure(Outcome{Err: s.sync()})
+}
+
+// ShowFailure tells the user of the error of work that no prompt waits for.
+func (s *Session) ShowFailure(o Outcome) {
+	if o.Err != nil {
+		s.show(Notice{Text: s.host.Secrets.Mask(o.Err.Error()), Warning: true})
+	}
+}
+
+// work takes turns for as long as there is reason to.
+func (s *Session) work(r *run) (stop Stop, err error) {
+	for stop = EndTurn; err == nil && (stop == EndTurn || stop == MaxTokens) && s.next(r); {
+		if stop, err = s.turn(r); errors.Is(err, ErrHalted) {
+			stop, err = EndTurn, nil
+		}
+	}
+	return stop, err
+}
+
+// next waits until there is reason for another turn. It returns false once the
+// run is cancelled, or has nothing to wait for and is sealed.
+func (s *Session) next(r *run) bool {
+	for r.ctx.Err() == nil {
+		select {
+		case <-r.nudged:
+		default:
+		}
+		// In this order, since what is expected posts its last report before it goes.
+		pending := Pending{Expected: s.expected(false), Report: s.wakeDue()}
+		pending.Prompt, _ = s.mailbox.look(r)
+		if pending.Report && !pending.Prompt {
+			s.gather(r.ctx)
+		}
+		drive := s.drive(r, pending)
+		switch prompted, halted := s.mailbox.look(r); {
+		case halted:
+			drive = Drive{}
+		case prompted:
+			r.holdUntil = time.Time{}
+			return true
+		case drive.Go, pending.Report && s.wake != config.WakeNextPrompt:
+			return true
+		case drive.Until.IsZero() && s.wake == config.WakeHold:
+			drive.Until = s.hold(r)
+		}
+		if drive.Until.IsZero() {
+			if s.mailbox.seal(r) {
+				return false
+			}
+			continue
+		}
+		s.ShowFailure(Outcome{Err: s.sync()}) // The wait may be long.
+		select {
+		case <-r.nudged:
+		case <-r.ctx.Done():
+		case <-time.After(time.Until(drive.Until)):
+		}
+	}
+	return false
+}
+
+// drive asks the features what they want of a run.
+func (s *Session) drive(r *run, pending Pending) (all Drive) {
+	for _, f := range s.features {
+		if f.Drive == nil {
+			continue
+		}
+		d := f.Drive(r.ctx, pending)
+		if all.Go = all.Go || d.Go; all.Until.IsZero() || !d.Until.IsZero() && d.Until.Before(all.Until) {
+			all.Until = d.Until
+		}
+	}
+	return all
 }
 
 // tidy ends the calls that a run left open, and saves the prompts that it did not reach.
@@ -109,7 +146,7 @@ func (s *Session) tidy(r *run) error {
 		s.showLocked(CallEnded{ID: id, Result: tools.Result{Text: "The result could not be saved: " + err.Error(), Failed: true}})
 	}
 	s.mu.Unlock()
-	return errors.Join(err, s.admit(r, nil))
+	return errors.Join(err, s.admit(r, &userRecord{}))
 }
 
 // guard keeps a defect in one piece of work from ending the process.
@@ -127,87 +164,18 @@ func (s *Session) guard(work func() (Stop, error)) (outcome Outcome) {
 	return Outcome{Stop: stop}
 }
 
-// admit moves a run's inputs from the mailbox into the conversation, after a briefing if one is due.
+// admit adds a briefing to the conversation, with the run's prompts.
 func (s *Session) admit(r *run, briefing *userRecord) error {
-	for _, in := range s.mailbox.take(r) {
-		message := cmp.Or(briefing, &userRecord{UserMessage: UserMessage{ID: newMessageID()}})
-		message.Blocks, briefing = in.blocks, nil
-		if err := errors.Join(s.commit(record{User: message}), s.setTitle(titleOf(in.blocks), false)); err != nil {
-			return err
-		}
-	}
-	if briefing != nil && len(briefing.Notes) > 0 {
+	prompts := s.mailbox.take(r)
+	if prompts == nil && (briefing.Notes != nil || briefing.Reports > 0) {
 		return s.commit(record{User: briefing})
 	}
+	for _, blocks := range prompts {
+		briefing.UserMessage = UserMessage{newMessageID(), blocks}
+		if err := cmp.Or(s.commit(record{User: briefing}), s.SuggestTitle(titleOf(blocks))); err != nil {
+			return err
+		}
+		briefing = new(userRecord)
+	}
 	return nil
-}
-
-// turn is one exchange with a model: requests, and the calls that they ask
-// for, until the model has no more to do.
-type turn struct {
-	*Session
-	ctx          context.Context
-	provider     providers.Provider
-	request      providers.Request
-	instructions string
-}
-
-// maxCutReplies is how many replies in a row may be cut off inside a call.
-const maxCutReplies = 3
-
-func (s *Session) turn(r *run) (Stop, error) {
-	t, err := s.beginTurn(r.ctx)
-	if err != nil {
-		return "", err
-	}
-	for requests, cut := 0, 0; r.ctx.Err() == nil; requests++ {
-		if limit := s.host.Settings.MaxTurns; limit > 0 && requests >= limit {
-			s.show(Notice{Text: fmt.Sprintf("Stopped after %s, the limit set by --max-turns.", text.Count(limit, "model request"))})
-			return MaxRequests, nil
-		}
-		if err := s.admit(r, s.briefing(t.instructions)); err != nil {
-			return "", err
-		}
-		calls, finish, err := t.ask()
-		if requests == 0 && t.poisoned(finish, err) {
-			err = errors.Join(err, s.commit(record{Withdraw: true}))
-		}
-		switch {
-		case err != nil:
-			return "", err
-		case finish == providers.Refused:
-			return Refusal, nil
-		case len(calls) == 0 && finish == providers.Truncated:
-			return MaxTokens, nil
-		case len(calls) == 0:
-			return EndTurn, nil
-		}
-		if err := t.runCalls(calls, finish == providers.Truncated); err != nil {
-			return "", err
-		}
-		if cut++; finish != providers.Truncated {
-			cut = 0
-		} else if cut == maxCutReplies {
-			return MaxTokens, nil
-		}
-	}
-	return Cancelled, nil
-}
-
-func (s *Session) beginTurn(ctx context.Context) (*turn, error) {
-	s.mu.Lock()
-	err := s.endCallsLocked(interrupted, s.showLocked) // Left by a full disk.
-	s.mu.Unlock()
-	if err = cmp.Or(err, s.reconfigure(ctx), ctx.Err()); err != nil {
-		return nil, err
-	}
-	chosen := s.chosen()
-	provider, model, err := s.setup.Load().catalog.Connect(ctx, chosen.Model)
-	if err != nil {
-		return nil, err
-	}
-	t := &turn{Session: s, ctx: ctx, provider: provider, instructions: s.instructions(), request: providers.Request{
-		Model: model, Conversation: &s.state.conversation, Effort: model.Thinking.Snap(chosen.Effort), SessionID: s.ID,
-	}}
-	return t, s.enterEpoch(model, t.instructions)
 }

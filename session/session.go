@@ -12,9 +12,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"go.uber.org/zap"
 
+	"maki/internal/config"
 	"maki/internal/jsonx"
 	"maki/internal/pathx"
 	"maki/internal/text"
@@ -37,6 +39,7 @@ type Session struct {
 	features []Feature
 	tools    []*tools.Tool
 	log      *store.Log
+	wake     config.Wake
 
 	ctx        context.Context // Ends when it closes.
 	cancel     context.CancelFunc
@@ -57,12 +60,17 @@ type Session struct {
 	answered     trustAnswer
 	warnings     []string // For the next turn.
 	warned       map[string]bool
+	streaming    bool
+	deferred     []Notice // Until the streaming ends.
+	expectations []*expectation
+	lastReport   time.Time
 }
 
 func (h *Host) build(setup Setup) (*Session, error) {
 	s := &Session{
 		ID: setup.ID, host: h, client: setup.Client, logger: h.Log.WithLazy(zap.String("session", setup.ID)),
-		state:  state{callIDs: map[string]bool{}, showing: map[string]bool{}},
+		state:  state{callIDs: map[string]bool{}, showing: map[string]bool{}, saved: map[string]jsonx.Raw{}},
+		wake:   cmp.Or(h.Settings.Wake, setup.Wake, config.WakeHold),
 		warned: map[string]bool{},
 	}
 	s.prompts.replace = cmp.Or(setup.SystemPrompt, h.Settings.SystemPrompt)
@@ -196,11 +204,6 @@ func (s *Session) setTitle(title string, replace bool) error {
 		return err
 	}
 	return s.commitLocked(record{Title: title})
-}
-
-// Say sends the user a message from Maki, which is saved with the session.
-func (s *Session) Say(markdown string) error {
-	return s.commit(record{Note: &noteRecord{ID: newMessageID(), Text: s.host.Secrets.Mask(markdown)}})
 }
 
 // Warn has a warning shown at the next turn, when the client is sure to be listening.

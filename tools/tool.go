@@ -80,6 +80,8 @@ type Need struct {
 	Action  Action
 	Path    workspace.Path // The file, or the folder in which Command runs.
 	Command string
+	// AlwaysAsk says that no allow rule is enough for Command.
+	AlwaysAsk bool
 }
 
 // Result is what a call produced.
@@ -109,17 +111,11 @@ type Diff struct {
 // Define completes a tool whose arguments are the struct In. The struct yields
 // the schema, and the schema the validation, so prepare holds only the work.
 func Define[In any](t Tool, description string, prepare func(env *Env, in In) (*Call, error)) *Tool {
-	schema := sync.OnceValue(func() *jsonschema.Schema {
-		reflector := jsonschema.Reflector{DoNotReference: true, Anonymous: true}
-		s := reflector.ReflectFromType(reflect.TypeFor[In]())
-		s.Version = ""
-		return s
-	})
-	t.Spec = sync.OnceValue(func() providers.ToolSpec {
-		return providers.ToolSpec{Name: t.Name, Description: description, Schema: jsonx.Append(nil, schema())}
-	})
+	t.Spec = func() providers.ToolSpec {
+		return providers.ToolSpec{Name: t.Name, Description: description, Schema: schemaOf(reflect.TypeFor[In]()).encoded}
+	}
 	t.Prepare = func(env *Env, args string) (*Call, error) {
-		checked, err := CheckArgs(schema(), args)
+		checked, err := CheckArgs(schemaOf(reflect.TypeFor[In]()).Schema, args)
 		if err != nil {
 			return nil, err
 		}
@@ -130,6 +126,25 @@ func Define[In any](t Tool, description string, prepare func(env *Env, in In) (*
 		return prepare(env, in)
 	}
 	return &t
+}
+
+type inputSchema struct {
+	*jsonschema.Schema
+	encoded jsonx.Raw
+}
+
+// schemas caches by type, since features define their tools anew for each session.
+var schemas sync.Map
+
+func schemaOf(input reflect.Type) inputSchema {
+	cached, ok := schemas.Load(input)
+	if !ok {
+		reflector := jsonschema.Reflector{DoNotReference: true, Anonymous: true}
+		s := reflector.ReflectFromType(input)
+		s.Version = ""
+		cached, _ = schemas.LoadOrStore(input, inputSchema{s, jsonx.Append(nil, s)})
+	}
+	return cached.(inputSchema)
 }
 
 // Builtins returns the tools that every session starts with.

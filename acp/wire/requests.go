@@ -40,6 +40,9 @@ type ClientCapabilities struct {
 		TerminalOutput      Flag `json:"terminal_output"`
 		TerminalOutputDelta Flag `json:"terminal_output_delta"`
 		TerminalAuth        Flag `json:"terminal-auth"`
+		JetBrains           struct {
+			Air Flag `json:"air"`
+		} `json:"jetbrains"`
 	} `json:"_meta"`
 }
 
@@ -58,6 +61,7 @@ type InitializeResponse struct {
 	AgentCapabilities AgentCapabilities `json:"agentCapabilities"`
 	AuthMethods       []AuthMethod      `json:"authMethods"`
 	AgentInfo         Implementation    `json:"agentInfo"`
+	Meta              InitializeMeta    `json:"_meta"`
 }
 
 // AgentCapabilities has a member for each optional part of the protocol that Maki serves.

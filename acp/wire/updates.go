@@ -108,8 +108,9 @@ type ConfigUpdate struct {
 
 // InfoUpdate is session_info_update.
 type InfoUpdate struct {
-	Update string `json:"sessionUpdate"`
-	Title  string `json:"title,omitzero"`
+	Update string    `json:"sessionUpdate"`
+	Title  string    `json:"title,omitzero"`
+	Meta   *InfoMeta `json:"_meta,omitzero"`
 }
 
 // Usage is usage_update.

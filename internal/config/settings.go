@@ -10,4 +10,15 @@ type Settings struct {
 	DisallowedTools    []string
 	SystemPrompt       string
 	AppendSystemPrompt string
+	Wake               Wake // Empty to suit the client.
 }
+
+// Wake is how a report that wakes gets its turn when no turn is under way.
+type Wake string
+
+// The ways of waking.
+const (
+	WakePush       Wake = "push"        // Between prompts.
+	WakeHold       Wake = "hold"        // By keeping the prompt open.
+	WakeNextPrompt Wake = "next-prompt" // Not at all: it waits for the user.
+)

@@ -4,6 +4,7 @@ package text
 import (
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -83,6 +84,17 @@ func longestTicks(s string) (longest int) {
 func IsName(s string, n int) bool {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
 	return s != "" && len(s) <= n && strings.Trim(s, allowed) == ""
+}
+
+// Duration returns "10m" for ten minutes, where time.Duration has "10m0s".
+func Duration(d time.Duration) string {
+	s := d.Round(time.Millisecond).String()
+	for _, zero := range []string{"m0s", "h0m"} {
+		if strings.HasSuffix(s, zero) {
+			s = s[:len(s)-2]
+		}
+	}
+	return s
 }
 
 // Count returns "1 file" or "2 files".

@@ -3,6 +3,7 @@
 package headless
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -14,6 +15,7 @@ import (
 	"maki/internal/text"
 	"maki/providers"
 	"maki/session"
+	"maki/session/goal"
 )
 
 // Format is a way of reporting.
@@ -51,8 +53,17 @@ type Result struct {
 	SessionID  string       `json:"session_id"`
 	Cost       float64      `json:"total_cost_usd"`
 	Usage      usage        `json:"usage"`
+	Goal       *Goal        `json:"goal,omitzero"` // Only if this prompt worked on one.
 
 	spent providers.Usage
+}
+
+// Goal is how a goal ended.
+type Goal struct {
+	Objective string      `json:"objective"`
+	Status    goal.Status `json:"status"`
+	Summary   string      `json:"summary,omitzero"`
+	turns     int
 }
 
 type usage struct {
@@ -98,7 +109,8 @@ type block struct {
 }
 
 // Run sends the prompt to a session whose client is p, and waits for the end.
-func (p *Printer) Run(s *session.Session, prompt []session.Block) session.Outcome {
+// It also returns the status of the goal that the prompt worked on, if any.
+func (p *Printer) Run(s *session.Session, prompt []session.Block) (session.Outcome, goal.Status) {
 	began := time.Now()
 	p.sessionID = s.ID
 	switch p.Format {
@@ -113,9 +125,9 @@ func (p *Printer) Run(s *session.Session, prompt []session.Block) session.Outcom
 	p.result.DurationMS = time.Since(began).Milliseconds()
 	p.report(outcome)
 	if p.writeErr != nil {
-		return session.Outcome{Err: p.writeErr}
+		return session.Outcome{Err: p.writeErr}, ""
 	}
-	return outcome
+	return outcome, cmp.Or(p.result.Goal, new(Goal)).Status
 }
 
 // Fail reports a prompt that could not even start, so that a script which
@@ -126,7 +138,7 @@ func (p *Printer) report(outcome session.Outcome) {
 	r := p.result
 	r.Type, r.Subtype, r.SessionID, r.StopReason = "result", "success", p.sessionID, outcome.Stop
 	r.Cost, r.Usage = r.spent.Cost, usageOf(r.spent)
-	switch r.IsError = outcome.Stop != session.EndTurn; {
+	switch r.IsError = outcome.Stop != session.EndTurn || outcome.Mistaken || r.Goal != nil && r.Goal.Status != goal.Complete; {
 	case outcome.Err != nil:
 		r.Subtype, r.Result = "error_during_execution", p.Secrets.Mask(outcome.Err.Error())
 	case outcome.Stop == session.MaxRequests:
@@ -136,6 +148,8 @@ func (p *Printer) report(outcome session.Outcome) {
 	}
 	if p.Format != Text {
 		p.print(r)
+	} else if outcome.Mistaken {
+		fmt.Fprintln(p.Log, r.Result)
 	} else if outcome.Err == nil && r.Result != "" {
 		_, p.writeErr = fmt.Fprintln(p.Out, strings.TrimRight(r.Result, "\n"))
 	}
@@ -158,9 +172,13 @@ func (p *Printer) Event(e session.Event) {
 	var line messageLine
 	switch e := e.(type) {
 	case session.Text:
-		if e.Own {
+		if e.Answer {
 			p.result.Result = e.Text
+		} else if e.Own {
+			fmt.Fprintln(p.Log, e.Text)
 		}
+	case goal.Changed:
+		p.goalChanged(e.Goal)
 	case session.Replied:
 		p.result.NumTurns++
 		p.result.Result, p.result.spent = providers.Join(e.Parts, providers.TextPart, ""), p.result.spent.Plus(e.Usage)
@@ -178,7 +196,7 @@ func (p *Printer) Event(e session.Event) {
 		}
 		p.stream("assistant", line)
 	case session.CallStarted:
-		if p.Verbose {
+		if p.Verbose || p.result.Goal != nil {
 			fmt.Fprintln(p.Log, "›", text.Line(e.Title, 200))
 		}
 	case session.CallEnded:
@@ -189,6 +207,18 @@ func (p *Printer) Event(e session.Event) {
 	case session.Notice:
 		fmt.Fprintln(p.Log, "maki:", e.Text)
 	}
+}
+
+// goalChanged follows a goal from when it becomes active, and shows its progress.
+func (p *Printer) goalChanged(g *goal.Goal) {
+	last := p.result.Goal
+	if g == nil || last == nil && g.Status != goal.Active {
+		return
+	}
+	if last != nil && g.Spent.Turns > last.turns {
+		fmt.Fprintln(p.Log, "Goal continues:", g.Spending())
+	}
+	p.result.Goal = &Goal{g.Objective, g.Status, g.Summary, g.Spent.Turns}
 }
 
 // Ask implements session.Client. Where nobody can answer, a question is a denial.

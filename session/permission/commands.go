@@ -37,6 +37,9 @@ func (p *Policy) script(tool string, need tools.Need) Verdict {
 	if v.Decision == Ask && !v.once && script.Doubt != "" {
 		v.Grants, v.Bans = whole.Grants, whole.Bans
 	}
+	if need.AlwaysAsk && p.Level != Yolo {
+		v = v.and(Verdict{Decision: Ask, Reason: "the command would go on running in the background", once: true})
+	}
 	if v.Decision == Ask && v.Bans == nil {
 		v.Bans = whole.Bans
 	}

@@ -58,12 +58,12 @@ func (r *runner) Run(ctx context.Context, c Command) (Exit, error) {
 	if err := ctx.Err(); err != nil {
 		return Exit{}, err
 	}
-	out, err := newOutlet(c.Output)
+	out, err := newOutlets(c.Output, c.Errors)
 	if err != nil {
 		return Exit{}, err
 	}
 	cmd := exec.Command(shellPath(), "-c", "--", c.Script)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, out.w, out.w
+	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, out[0].w, out[len(out)-1].w
 	cmd.Env = slices.Concat(r.environ(), unattended, []string{"PWD=" + c.Dir})
 	defer r.record(time.Now())
 	group, err := procgroup.Start(cmd)
@@ -174,6 +174,37 @@ func (o *outlet) copy(to io.Writer) {
 	}
 }
 
+// outlets are a command's outlet for output and, if it has one, for errors.
+type outlets []*outlet
+
+func newOutlets(writers ...io.Writer) (all outlets, err error) {
+	for _, to := range writers {
+		if to == nil {
+			continue
+		}
+		o, err := newOutlet(to)
+		if err != nil {
+			all.finish()
+			all.close()
+			return nil, err
+		}
+		all = append(all, o)
+	}
+	return all, nil
+}
+
+func (all outlets) finish() {
+	for _, o := range all {
+		o.finish()
+	}
+}
+
+func (all outlets) close() {
+	for _, o := range all {
+		_ = o.r.Close()
+	}
+}
+
 // finish returns once all that was written so far has been passed on.
 func (o *outlet) finish() {
 	o.marked.Store(true)
@@ -187,5 +218,3 @@ func (o *outlet) finish() {
 	_ = o.w.Close()
 	<-o.done
 }
-
-func (o *outlet) close() { _ = o.r.Close() }

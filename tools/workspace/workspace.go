@@ -58,7 +58,8 @@ type File struct {
 type Command struct {
 	Script string
 	Dir    string
-	Output io.Writer // Standard output and error, merged.
+	Output io.Writer
+	Errors io.Writer // If nil, standard error goes to Output too.
 }
 
 // Exit is how a command ended.

@@ -16,6 +16,8 @@ import (
 	"maki/internal/logfile"
 	"maki/internal/secret"
 	"maki/session"
+	"maki/session/goal"
+	"maki/session/monitor"
 )
 
 // Version is the release that this source is.
@@ -25,6 +27,7 @@ const Version = "0.1.0"
 const (
 	exitFailed    = 1
 	exitUsage     = 2
+	exitBlocked   = 3
 	exitLimit     = 4
 	exitCancelled = 130
 )
@@ -83,6 +86,7 @@ func (a *app) root() *cobra.Command {
 	flags.BoolVar(&s.Yolo, "dangerously-skip-permissions", false, "the same as --yolo")
 	flags.BoolVar(&s.Trust, "trust", false, "trust the project's .maki folder for this run")
 	flags.IntVar(&s.MaxTurns, "max-turns", 0, "stop a turn after `N` model requests")
+	flags.StringVar((*string)(&s.Wake), "wake", "auto", "how a monitor's report starts a turn: auto, push, hold or next-prompt")
 	flags.StringSliceVar(&s.AllowedTools, "allowed-tools", nil, "offer the model only these `tools`")
 	flags.StringSliceVar(&s.DisallowedTools, "disallowed-tools", nil, "do not offer the model these `tools`")
 	flags.StringVar(&s.SystemPrompt, "system-prompt", "", "replace the system prompt with `text`")
@@ -102,6 +106,12 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 	if a.settings.MaxTurns < 1 && cmd.Flags().Changed("max-turns") {
 		return errors.New("--max-turns must be at least 1")
 	}
+	switch wake := &a.settings.Wake; {
+	case *wake == "auto", *wake == config.WakePush && cmd == cmd.Root(): // After -p there is no later.
+		*wake = ""
+	case *wake != config.WakePush && *wake != config.WakeHold && *wake != config.WakeNextPrompt:
+		return fmt.Errorf("unknown --wake %q: use auto, push, hold or next-prompt", *wake)
+	}
 	dirs, err := config.FindDirs()
 	if err != nil {
 		return err
@@ -110,7 +120,7 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	a.host = session.NewHost(cmd.Context(), dirs, a.settings, &a.secrets, log)
+	a.host = session.NewHost(cmd.Context(), dirs, a.settings, &a.secrets, log, goal.Extension, monitor.Extension)
 	return nil
 }
 

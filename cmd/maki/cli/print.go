@@ -14,6 +14,7 @@ import (
 	"maki/acp/rpc"
 	"maki/internal/text"
 	"maki/session"
+	"maki/session/goal"
 	"maki/session/headless"
 	"maki/session/store"
 )
@@ -86,19 +87,24 @@ func (a *app) print(cmd *cobra.Command, f printFlags, args []string) error {
 		printer.Fail(err)
 		return err
 	}
-	switch outcome := printer.Run(s, prompt); outcome.Stop {
-	case session.Cancelled:
+	switch outcome, status := printer.Run(s, prompt); {
+	case outcome.Err != nil, status == goal.Complete && outcome.Stop != session.Cancelled:
+		return outcome.Err
+	case outcome.Mistaken:
+		return exitCode(exitUsage)
+	case outcome.Stop == session.Cancelled:
 		return exitCode(exitCancelled)
-	case session.MaxRequests:
+	case status == goal.Blocked:
+		return exitCode(exitBlocked)
+	case status != "", outcome.Stop == session.MaxRequests:
 		return exitCode(exitLimit)
-	case session.MaxTokens:
+	case outcome.Stop == session.MaxTokens:
 		fmt.Fprintln(os.Stderr, "maki: the answer was cut off at the model's length limit")
 		return exitCode(exitLimit)
-	case session.Refusal:
+	case outcome.Stop == session.Refusal:
 		return errors.New("the model refused to answer")
-	default:
-		return outcome.Err
 	}
+	return nil
 }
 
 func readPrompt(ctx context.Context, args, images []string) ([]session.Block, error) {

@@ -1,0 +1,171 @@
+package goal
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"maki/internal/text"
+	"maki/providers"
+	"maki/session"
+)
+
+const (
+	maxIdleTurns = 3
+	maxRefusals  = 10
+)
+
+// drive is called between turns, and decides whether there is another.
+func (k *keeper) drive(ctx context.Context, pending session.Pending) session.Drive {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if !k.within(ctx) || ctx.Err() != nil {
+		return session.Drive{}
+	}
+	st, waiting := k.stint, len(pending.Expected) > 0
+	if st.inTurn {
+		st.inTurn = false
+		// Ending a turn to wait for a report is the right thing, not idleness.
+		if progressed := k.tally.endTurn(); progressed || pending.Prompt {
+			st.idleTurns = 0
+		} else if !waiting && !pending.Report {
+			st.idleTurns++
+		}
+	}
+	switch {
+	case !st.running:
+		k.s.Halt(ctx) // The prompt is not held for monitors that the goal has left behind.
+		k.endStint()
+		return session.Drive{}
+	case st.fresh && !st.resumed:
+		return session.Drive{Go: true}
+	case pending.Prompt && !st.fresh:
+		st.silentSince, st.checkIns = time.Time{}, 0
+		return session.Drive{Go: true}
+	case st.idleTurns >= maxIdleTurns:
+		k.stop(Paused, fmt.Sprintf("no progress in %d turns running (no tool call, or only calls that failed or were repeated with the same results).", maxIdleTurns), resumeAdvice)
+		return session.Drive{}
+	case waiting && !pending.Report && !st.fresh:
+		return k.wait(pending.Expected)
+	}
+	st.silentSince, st.checkIns = time.Time{}, 0
+	return k.proceed("")
+}
+
+// proceed starts a continuation, if the limits allow one.
+func (k *keeper) proceed(remark string) session.Drive {
+	if !k.withinLimits(true) {
+		return session.Drive{}
+	}
+	k.goal.Spent.Turns++
+	k.note = continuationNote(k.goal, remark)
+	return session.Drive{Go: true}
+}
+
+// wait makes no request until a report comes, or the silence has grown too long.
+func (k *keeper) wait(expected []string) session.Drive {
+	st, names := k.stint, strings.Join(expected, ", ")
+	if st.silentSince.IsZero() {
+		st.silentSince = time.Now()
+		k.checkpoint()
+		k.s.Tell("The goal is waiting for " + names + ".")
+	}
+	if st.checkIns == len(Silences) {
+		k.stop(Paused, fmt.Sprintf("no report from %s in %s.", names, text.Duration(Silences[st.checkIns-1])), resumeAdvice)
+		return session.Drive{}
+	}
+	silence := Silences[st.checkIns]
+	until := st.silentSince.Add(silence)
+	if !time.Now().Before(until) {
+		st.checkIns++
+		return k.proceed(fmt.Sprintf("There has been no report from %s for %s. Decide whether to go on waiting (end your turn), "+
+			"to look into it, or to stop the monitor.", names, text.Duration(silence)))
+	}
+	if !k.withinLimits(false) {
+		return session.Drive{}
+	}
+	if limit := k.goal.Limits.Seconds; limit > 0 && limit-k.goal.Spent.Seconds < time.Until(until).Seconds() {
+		until = time.Now().Add(seconds(limit - k.goal.Spent.Seconds))
+	}
+	return session.Drive{Until: until}
+}
+
+// withinLimits pauses the goal if it has reached a limit.
+func (k *keeper) withinLimits(newTurn bool) bool {
+	k.count()
+	reached, raise := k.goal.Spent.reached(k.goal.Limits, newTurn)
+	if reached != "" {
+		k.goal.Limited = true
+		k.stop(Paused, "it has reached its limit of "+reached+".", "Raise it with "+text.Code("/goal resume "+raise)+".")
+	}
+	return reached == ""
+}
+
+func (k *keeper) beforeRequest(ctx context.Context, model providers.Model) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.snapshot(ctx)
+	if !k.within(ctx) {
+		return
+	}
+	st := k.stint
+	if !st.running { // Only the closing answer is left, and the limits hold for that too.
+		k.count()
+		if reached, _ := k.goal.Spent.reached(k.goal.Limits, false); reached != "" {
+			k.s.Halt(ctx)
+			k.endStint()
+		}
+		return
+	}
+	switch {
+	case k.goal.Limits.Cost > 0 && model.Price == nil:
+		k.stop(Paused, "it has a cost limit, but the price of "+model.Spec()+" is unknown.", "Choose another model. "+resumeAdvice)
+	case k.tally.refusedRunning() >= maxRefusals:
+		k.stop(Paused, fmt.Sprintf("no progress, as the last %d calls were denied or invalid.", maxRefusals), resumeAdvice)
+	case k.withinLimits(false):
+		if st.fresh && k.note == "" { // It was resumed in the middle of a turn.
+			k.note = continuationNote(k.goal, "")
+		}
+		st.fresh, st.inTurn = false, true
+		k.checkpoint()
+	}
+}
+
+func (k *keeper) brief(ctx context.Context) (note string) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	// A goal that has only just been set waits for its first check of the limits.
+	if k.stint != nil && k.stint.running && (!k.within(ctx) || k.stint.fresh) {
+		return ""
+	}
+	note, k.note = k.note, ""
+	return note
+}
+
+func (k *keeper) afterRun(ctx context.Context, outcome session.Outcome) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if !k.within(ctx) {
+		return
+	}
+	switch {
+	case !k.stint.running:
+	case outcome.Err != nil:
+		k.stop(Blocked, strings.TrimSuffix(text.Line(k.s.Env().Secrets.Mask(outcome.Err.Error()), 1000), ".")+".", resumeAdvice)
+	case outcome.Stop == session.Refusal:
+		k.stop(Blocked, "the model refused to go on.", resumeAdvice)
+	case outcome.Stop == session.MaxRequests:
+		k.stop(Paused, "the turn was stopped, for repeating a call or by --max-turns.", resumeAdvice)
+	default:
+		k.settle(Active, "", "Goal interrupted. "+resumeAdvice)
+		k.note = stoppedNote(Interrupted)
+	}
+	k.endStint()
+}
+
+func (k *keeper) endStint() {
+	k.checkpoint()
+	k.stint = nil
+	k.tally.watch(false)
+}

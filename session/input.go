@@ -1,0 +1,145 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Prompt takes a message from the user, and returns without waiting for the
+// model. Done is called exactly once, after all events of the work. A slash
+// command is answered at once, unless it starts work; other text that arrives
+// during a turn joins it at the next step.
+func (s *Session) Prompt(blocks []Block, done func(Outcome)) {
+	blocks, err := s.accept(blocks)
+	if err != nil {
+		done(Outcome{Err: err})
+		return
+	}
+	c, args, ok := s.command(blocks)
+	if !ok {
+		s.post(entry{prompt: blocks, joined: done, started: done})
+		return
+	}
+	call := &Invocation{Args: args, session: s, done: done}
+	outcome := s.guard(func() (Stop, error) {
+		if err := s.commit(record{User: &userRecord{UserMessage: UserMessage{newMessageID(), blocks}, Local: true}}); err != nil {
+			return "", err
+		}
+		return EndTurn, s.invoke(c, call)
+	})
+	if mistake, ok := errors.AsType[InvalidError](outcome.Err); ok { // The user reads it where they typed it.
+		outcome = s.guard(func() (Stop, error) { return EndTurn, s.answer("Error: " + mistake.Error()) })
+		outcome.Mistaken = true
+	}
+	if !call.started {
+		done(outcome)
+	}
+}
+
+// Steer adds a message to the turn under way, and reports whether there was
+// one. If not, and done is set, it starts one as Prompt does.
+func (s *Session) Steer(blocks []Block, done func(Outcome)) (joined bool, err error) {
+	if blocks, err = s.accept(blocks); err != nil {
+		return false, err
+	}
+	r, isNew := s.post(entry{prompt: blocks, started: done, joinOnly: done == nil})
+	return r != nil && !isNew, nil
+}
+
+// Invoke runs a slash command that the user has given by other means than
+// typing it. If it reports that work has started, done is called when that ends.
+func (s *Session) Invoke(name, args string, done func(Outcome)) (started bool, err error) {
+	c, ok := s.findCommand(name)
+	if !ok {
+		return false, Invalid("this session has no /%s", name)
+	}
+	call := &Invocation{Args: s.host.Secrets.Mask(args), session: s, done: done}
+	err = s.invoke(c, call)
+	return call.started, err
+}
+
+// Cancel stops the work for every prompt so far, and keeps reports from
+// starting more until the next. It does not wait.
+func (s *Session) Cancel() { s.mailbox.cancel() }
+
+func (s *Session) accept(blocks []Block) ([]Block, error) {
+	if !slices.ContainsFunc(blocks, func(b Block) bool { return !b.plain() || strings.TrimSpace(b.Text) != "" }) {
+		return nil, Invalid("the prompt is empty")
+	}
+	blocks = slices.Clone(blocks)
+	for i := range blocks {
+		blocks[i].Text, blocks[i].URI = s.host.Secrets.Mask(blocks[i].Text), s.host.Secrets.Mask(blocks[i].URI)
+	}
+	return blocks, nil
+}
+
+func (s *Session) post(e entry) (r *run, isNew bool) {
+	if r, isNew = s.mailbox.post(s.ctx, e); isNew {
+		s.background.Go(func() { s.run(r) })
+	}
+	return r, isNew
+}
+
+// Invocation is one use of a slash command.
+type Invocation struct {
+	Args string
+
+	session *Session
+	done    func(Outcome)
+	started bool
+}
+
+// Start has the runner ask the features for work: in the run under way, or else
+// in a new one that keeps this command's prompt open. It returns that run's
+// context, which is the one that the features' hooks get. It must be called at
+// most once, after all that can fail.
+func (inv *Invocation) Start() context.Context {
+	var r *run
+	r, inv.started = inv.session.post(entry{started: inv.done})
+	return r.ctx
+}
+
+func (s *Session) invoke(c Command, call *Invocation) error {
+	answer, err := c.Run(call)
+	if err != nil || answer == "" {
+		return err
+	}
+	return s.answer(answer)
+}
+
+func (s *Session) answer(markdown string) error {
+	return s.commit(record{Note: &noteRecord{ID: newMessageID(), Text: s.host.Secrets.Mask(markdown), Answer: true}})
+}
+
+func (s *Session) findCommand(name string) (Command, bool) {
+	for _, c := range s.Commands() {
+		if strings.EqualFold(c.Name, name) {
+			return c, true
+		}
+	}
+	return Command{}, false
+}
+
+// command returns the command that a prompt calls, if it calls one. Other text
+// that starts with a slash, such as a path, is for the model.
+func (s *Session) command(blocks []Block) (c Command, args string, ok bool) {
+	first := slices.IndexFunc(blocks, func(b Block) bool { return b.plain() && strings.TrimSpace(b.Text) != "" })
+	if first < 0 || !strings.HasPrefix(strings.TrimSpace(blocks[first].Text), "/") {
+		return c, "", false
+	}
+	var line strings.Builder
+	for _, b := range blocks[first:] {
+		if b.plain() {
+			line.WriteString(b.Text)
+		} else if b.URI != "" {
+			line.WriteString(" " + b.place() + " ") // A mention stands where it was typed.
+		}
+	}
+	typed := strings.TrimSpace(line.String())[1:]
+	name := typed[:strings.IndexFunc(typed+" ", unicode.IsSpace)]
+	c, ok = s.findCommand(name)
+	return c, strings.TrimSpace(typed[len(name):]), ok
+}

@@ -1,0 +1,167 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"maki/internal/jsonx"
+	"maki/internal/text"
+	"maki/providers"
+	"maki/session/permission"
+	"maki/tools"
+)
+
+// This file is what a session does for its features. None of it may be called
+// from a listener.
+
+// Env is the world of the session's tools.
+func (s *Session) Env() *tools.Env { return s.env }
+
+// StateDir is where Maki keeps its own files, which may lie inside the session's folder.
+func (s *Session) StateDir() string { return s.host.Dirs.State }
+
+// Go runs work that ends with the session, which waits for it.
+func (s *Session) Go(work func(ctx context.Context)) {
+	s.background.Go(func() {
+		s.ShowFailure(s.guard(func() (Stop, error) { work(s.ctx); return "", nil }))
+	})
+}
+
+// Say sends the user a message from Maki, which is saved with the session.
+func (s *Session) Say(markdown string) error {
+	return s.commit(record{Note: &noteRecord{ID: newMessageID(), Text: s.host.Secrets.Mask(markdown)}})
+}
+
+// Tell is Say for a caller that can do nothing about a full disk.
+func (s *Session) Tell(markdown string) { s.ShowFailure(Outcome{Err: s.Say(markdown)}) }
+
+// FeatureEvent is embedded by the events that features define.
+type FeatureEvent struct{}
+
+func (FeatureEvent) event() {}
+
+// Show sends an event of a feature's own. It is not saved.
+func (s *Session) Show(e Event) { s.show(e) }
+
+// Save stores a feature's value in the log, in place of any before it under that key.
+func (s *Session) Save(key string, value any) error {
+	return s.commit(record{Saved: map[string]jsonx.Raw{key: jsonx.Append(nil, value)}})
+}
+
+// Saved decodes the latest value under a key, if there is one.
+func (s *Session) Saved(key string, into any) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if data := s.state.saved[key]; data != nil {
+		return jsonx.Unmarshal(data, into)
+	}
+	return nil
+}
+
+// SetHeadline puts an entry at the top of the plan, or with nil removes it.
+func (s *Session) SetHeadline(entry *tools.Todo) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state.headline = entry
+	s.showLocked(s.state.plan())
+}
+
+// SuggestTitle gives the session a title, unless it has one.
+func (s *Session) SuggestTitle(title string) error {
+	return s.setTitle(text.Line(title, titleLength), false)
+}
+
+// Spent is all that the session has spent, on requests of every kind.
+func (s *Session) Spent() providers.Usage {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state.spent
+}
+
+// Recent returns the last messages of the conversation.
+func (s *Session) Recent(n int) (messages []providers.Message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for c, i := &s.state.conversation, max(0, s.state.conversation.Len()-n); i < c.Len(); i++ {
+		messages = append(messages, c.Message(i))
+	}
+	return messages
+}
+
+// ErrHalted is returned in place of a request that Halt has ruled out.
+var ErrHalted = errors.New("the work was halted")
+
+// Halt ends the run of a context before its next request, and keeps reports from
+// starting another. A running command finishes, and a waiting prompt is still served.
+func (s *Session) Halt(ctx context.Context) { s.mailbox.halt(runOf(ctx)) }
+
+// clearRequest gives the features their say before a model request.
+func (s *Session) clearRequest(ctx context.Context, model providers.Model) error {
+	for _, f := range s.features {
+		if f.BeforeRequest != nil {
+			f.BeforeRequest(ctx, model)
+		}
+	}
+	if _, halted := s.mailbox.look(runOf(ctx)); halted {
+		return ErrHalted
+	}
+	return nil
+}
+
+// Model returns a usable model, or with "" the session's. It may wait briefly for the provider's listing.
+func (s *Session) Model(spec string) (providers.Model, error) {
+	ctx, cancel := context.WithTimeout(s.ctx, 3*time.Second)
+	defer cancel()
+	_, model, err := s.connect(ctx, spec)
+	return model, err
+}
+
+func (s *Session) connect(ctx context.Context, spec string) (providers.Provider, providers.Model, error) {
+	return s.setup.Load().catalog.Connect(ctx, cmp.Or(spec, s.modelSpec()))
+}
+
+// Consult asks a model one question, apart from the conversation and without
+// tools, within a run. What it costs counts as the session's.
+func (s *Session) Consult(ctx context.Context, spec, system, question string) (answer string, err error) {
+	provider, model, err := s.connect(ctx, spec)
+	if err != nil {
+		return "", err
+	}
+	req := providers.Request{Model: model, Conversation: new(providers.Conversation), Effort: providers.Adaptive}
+	req.Conversation.Begin(system)
+	req.Conversation.Append(providers.Message{Role: providers.User, Parts: []providers.Part{providers.Text(question)}})
+	if err := s.clearRequest(ctx, model); err != nil {
+		return "", err
+	}
+	err = s.retry(ctx, model, func() error {
+		draft := providers.NewDraft(func(providers.Kind, string) {})
+		failure := provider.Stream(ctx, req, draft)
+		answer = providers.Join(draft.Parts(), providers.TextPart, "")
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		defer s.showUsageLocked()
+		return cmp.Or(s.commitLocked(record{Spent: draft.Charge(req)}), failure)
+	})
+	return answer, err
+}
+
+// Forbids says why a deny rule would refuse a call that the user has asked for
+// themselves, or returns nil.
+func (s *Session) Forbids(tool string, call *tools.Call) error {
+	policy := *s.policy.Load()
+	policy.Level = permission.Yolo
+	return denial(policy.Judge(tool, call.Needs))
+}
+
+// Perform runs a call that the user has asked for themselves, within a run. It
+// shows like one of the model's, and asks nothing, but deny rules still apply.
+func (s *Session) Perform(ctx context.Context, tool *tools.Tool, prepared *tools.Call) (tools.Result, error) {
+	c := &call{tool: tool, prepared: prepared, approved: true}
+	c.CallStarted = CallStarted{ID: "own_" + newMessageID(), Name: tool.Name, Kind: tool.Kind, View: prepared.View}
+	if err := s.commit(record{Call: &c.CallStarted}); err != nil {
+		return tools.Result{}, err
+	}
+	return s.finish(ctx, c)
+}
