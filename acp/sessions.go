@@ -162,6 +162,9 @@ func (a *agent) listSessions(_ rpc.Request, p wire.ListRequest) (any, error) {
 	}
 	r := wire.ListResponse{Sessions: []wire.SessionInfo{}}
 	for info := range a.host.List(p.Cwd, after) {
+		if info.Dir == "" { // Its header is damaged, and the protocol needs a folder.
+			continue
+		}
 		if len(r.Sessions) == pageSize {
 			r.NextCursor = fmt.Sprintf("%d:%s", after.Updated.UnixNano(), after.ID)
 			break

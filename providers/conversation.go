@@ -16,6 +16,9 @@ type Conversation struct {
 	messages []Message
 	native   int // The first message whose reasoning was written in this epoch.
 
+	sighted int  // The first message whose images are sent.
+	blind   bool // For now, none are.
+
 	memo memo
 }
 
@@ -31,13 +34,26 @@ type memo struct {
 // Begin starts an epoch. Earlier messages stay, but their reasoning, which is
 // bound to its model and prefix, is no longer sent.
 func (c *Conversation) Begin(system string) {
-	c.system = system
+	c.system, c.sighted = system, 0
 	c.ForgetReasoning()
 }
 
 // ForgetReasoning stops the reasoning so far from being sent.
 func (c *Conversation) ForgetReasoning() {
 	c.native, c.memo = len(c.messages), memo{}
+}
+
+// ForgetImages stops the images so far from being sent in this epoch.
+func (c *Conversation) ForgetImages() { c.sighted, c.memo = len(c.messages), memo{} }
+
+// TryWithoutImages leaves out every image until it is called with false.
+func (c *Conversation) TryWithoutImages(blind bool) { c.blind, c.memo = blind, memo{} }
+
+// SendsImages reports whether any image would be sent to a model that can see.
+func (c *Conversation) SendsImages() bool {
+	return slices.ContainsFunc(c.messages[c.sighted:], func(m Message) bool {
+		return slices.ContainsFunc(m.Parts, func(p Part) bool { return p.Image != nil })
+	})
 }
 
 // SetTools gives the epoch its tools, before its first request.
@@ -48,7 +64,7 @@ func (c *Conversation) Append(m Message) { c.messages = append(c.messages, m) }
 
 // Truncate keeps only the first n messages.
 func (c *Conversation) Truncate(n int) {
-	c.messages, c.native, c.memo = c.messages[:n], min(c.native, n), memo{}
+	c.messages, c.native, c.sighted, c.memo = c.messages[:n], min(c.native, n), min(c.sighted, n), memo{}
 }
 
 // Message returns the message at an index.
@@ -119,8 +135,8 @@ func (c *Conversation) sendable(i int, vision bool) Message {
 		if i < c.native {
 			p.Opaque = nil
 		}
-		if p.Image != nil && !vision {
-			p.Image, p.Text = nil, p.Text+"[An image was left out: this model cannot see images.]"
+		if p.Image != nil && (!vision || c.blind || i < c.sighted) {
+			p.Image, p.Text = nil, p.Text+"[An image was left out: this model cannot take it.]"
 			if p.Kind == ImagePart {
 				p.Kind = TextPart
 			}

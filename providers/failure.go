@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"time"
 )
 
@@ -16,6 +17,7 @@ const (
 	Transient                // It may pass.
 	Unreachable              // Nothing answers at that address.
 	Credentials              // The key is missing or wrong.
+	Budget                   // It would, with a lower cap on the reply.
 	Overflow                 // The conversation does not fit the window.
 )
 
@@ -36,6 +38,12 @@ func (e *Error) Error() string {
 		return fmt.Sprintf("%s: %s (HTTP %d)", e.Provider, e.Message, e.Status)
 	}
 	return e.Provider + ": " + e.Message
+}
+
+// MayBeAboutImages reports whether the request's content, and so perhaps an image, was refused.
+func (e *Error) MayBeAboutImages() bool {
+	return e.Cause == Rejected && (e.Status == 400 || e.Status == 415 || e.Status == 422) || e.Status == 413 ||
+		e.Cause != Credentials && strings.Contains(strings.ToLower(e.Message), "image")
 }
 
 // Is reports whether err is a provider's failure with the given cause.

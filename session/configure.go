@@ -195,7 +195,7 @@ func DescribeProject(p *config.Project, saved config.Trust) string {
 		body := text.Head(f.Text, 4<<10)
 		if filepath.Base(f.Path) == config.EnvFile { // Its values may be secret.
 			env, err := config.NewEnv(f)
-			if body = "sets " + strings.Join(env.Names(), ", "); err != nil {
+			if body = env.Describe(); err != nil {
 				body = err.Error()
 			}
 		} else if len(body) < len(f.Text) {

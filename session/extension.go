@@ -74,6 +74,11 @@ func (s *Session) extend() error {
 			}
 		}
 	}
+	for _, name := range s.host.Settings.DisallowedTools {
+		if findTool(all, permission.ToolName(name)) == nil && !slices.Contains(upstreamTools, permission.ToolName(name)) {
+			s.Warn(fmt.Sprintf("--disallowed-tools names %q, but there is no such tool. To forbid some commands, use permissions.toml.", name))
+		}
+	}
 	var err error
 	s.tools, err = filterTools(all, s.host.Settings)
 	return err

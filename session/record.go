@@ -27,9 +27,10 @@ type record struct {
 	Choices  *choices             `json:"choices,omitzero"`
 	Rules    []permission.Rule    `json:"rules,omitzero"`
 	Reports  []Report             `json:"reports,omitzero"`
-	Spent    providers.Usage      `json:"spent,omitzero"`    // On a request outside the conversation.
-	Saved    map[string]jsonx.Raw `json:"saved,omitzero"`    // By features.
-	Withdraw bool                 `json:"withdraw,omitzero"` // The model is no longer sent the last user message, or what followed.
+	Spent    providers.Usage      `json:"spent,omitzero"`     // On a request outside the conversation.
+	Saved    map[string]jsonx.Raw `json:"saved,omitzero"`     // By features.
+	NoImages bool                 `json:"no_images,omitzero"` // The model is no longer sent the images so far.
+	Withdraw bool                 `json:"withdraw,omitzero"`  // The model is no longer sent the last user message, or what followed.
 }
 
 // epoch begins a stretch with one model, system prompt and set of tools.
@@ -141,6 +142,8 @@ func (st *state) apply(r record, streamed bool, show func(Event)) {
 		st.choices = *r.Choices
 	case r.Rules != nil:
 		st.rules = append(st.rules, r.Rules...)
+	case r.NoImages:
+		st.conversation.ForgetImages()
 	case r.Withdraw:
 		st.calls, st.toldMode, st.toldInstructions = nil, "", st.epoch.Instructions
 		st.conversation.Truncate(min(st.lastUser, st.conversation.Len()))

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"maki/internal/text"
@@ -41,7 +40,7 @@ func advise(err error) error {
 	switch {
 	case ok && failure.Cause == providers.Credentials:
 		return fmt.Errorf("%w. Check the key, or run `maki auth login %s`", err, failure.Provider)
-	case ok && failure.Cause == providers.Overflow:
+	case ok && (failure.Cause == providers.Overflow || failure.Cause == providers.Budget):
 		return fmt.Errorf("%w. The conversation does not fit the model; start a new session, or choose a model with a larger window", err)
 	}
 	return err
@@ -53,9 +52,9 @@ func (t *turn) ask() (calls []providers.Part, finish providers.Finish, err error
 		defer t.endStreaming()
 		reply := &replyRecord{ID: newMessageID(), Model: t.request.Model.Spec()}
 		draft := providers.NewDraft(func(kind providers.Kind, text string) {
-			t.stream(Text{MessageID: reply.ID, Text: text, Thought: kind == providers.ThoughtPart})
+			t.showPiece(Text{MessageID: reply.ID, Text: text, Thought: kind == providers.ThoughtPart})
 		})
-		failure := t.provider.Stream(t.ctx, t.request, draft)
+		failure := t.stream(draft)
 		reply.Parts, reply.Usage, finish = draft.Parts(), draft.Charge(t.request), draft.Finish
 		if failure != nil || finish == providers.Refused {
 			// The model keeps what it said before a cancel, since the user may refer to it.
@@ -69,9 +68,9 @@ func (t *turn) ask() (calls []providers.Part, finish providers.Finish, err error
 	return calls, finish, err
 }
 
-// stream shows a piece of a reply. Until the reply ends, notices wait, since
+// showPiece shows a piece of a reply. Until the reply ends, notices wait, since
 // many clients would put them in the middle of its sentence.
-func (s *Session) stream(piece Text) {
+func (s *Session) showPiece(piece Text) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.streaming = true
@@ -113,13 +112,35 @@ func (t *turn) saveReply(reply *replyRecord) (calls []providers.Part, err error)
 	return calls, nil
 }
 
+// stream gets a reply, changing the request where that can mend a rejection.
+// Left alone, each of these would fail every later request too.
+func (t *turn) stream(draft *providers.Draft) error {
+	failure := t.provider.Stream(t.ctx, t.request, draft)
+	for model := &t.request.Model; providers.Budget.Is(failure) && model.MaxOutput != leastOutput; {
+		model.MaxOutput = max(leastOutput, min(cmp.Or(model.MaxOutput, 16<<10), 64<<10)/4)
+		failure = t.provider.Stream(t.ctx, t.request, draft)
+	}
+	rejection, ok := errors.AsType[*providers.Error](failure)
+	if !ok || !rejection.MayBeAboutImages() || len(draft.Parts()) > 0 || !t.request.Conversation.SendsImages() {
+		return failure
+	}
+	// Only trying can tell whether an image is to blame.
+	t.request.Conversation.TryWithoutImages(true)
+	err := t.provider.Stream(t.ctx, t.request, draft)
+	t.request.Conversation.TryWithoutImages(false)
+	if err != nil {
+		return err
+	}
+	t.show(Notice{Text: t.host.Secrets.Mask(fmt.Sprintf("The images so far are now left out, as the model rejected them (%v).", failure)), Warning: true})
+	return t.commit(record{NoImages: true})
+}
+
+// leastOutput is the lowest that the cap on a reply is taken to make room for the prompt.
+const leastOutput = 1024
+
 // poisoned reports whether the prompt just sent would make every later request
 // fail as this one did, unless it is withdrawn.
 func (t *turn) poisoned(finish providers.Finish, err error) bool {
-	last := t.state.conversation.Len() - 1
-	if t.state.lastUser < last-1 || t.state.lastUser > last { // The turn took up older work.
-		return false
-	}
-	hasImage := slices.ContainsFunc(t.state.conversation.Message(t.state.lastUser).Parts, func(p providers.Part) bool { return p.Image != nil })
-	return finish == providers.Refused || providers.Overflow.Is(err) || providers.Rejected.Is(err) && hasImage
+	fresh := t.state.lastUser >= t.state.conversation.Len()-2 // Else the turn took up older work.
+	return fresh && (finish == providers.Refused || providers.Overflow.Is(err) || providers.Budget.Is(err))
 }

@@ -20,6 +20,7 @@ type turn struct {
 	request      providers.Request
 	instructions string
 	repeats      repeats
+	nudged       bool // The model has been asked again after an empty reply.
 }
 
 // maxCutReplies is how many replies in a row may be cut off inside a call.
@@ -30,14 +31,19 @@ func (s *Session) turn(r *run) (Stop, error) {
 	if err != nil {
 		return "", err
 	}
-	for requests, cut := 0, 0; r.ctx.Err() == nil; requests++ {
+	prompted, _ := s.mailbox.look(r)
+	for requests, cut, nudge := 0, 0, false; r.ctx.Err() == nil; requests++ {
 		if err := s.clearRequest(r.ctx, t.request.Model); err != nil {
 			return "", err
 		}
 		if reason := t.exhausted(requests); reason != "" {
 			return MaxRequests, s.Say(reason)
 		}
-		if err := s.admit(r, t.briefing()); err != nil {
+		briefing := t.briefing()
+		if nudge {
+			briefing.Notes, nudge = append(briefing.Notes, Note("Your reply was empty. Go on, or say where things stand.")), false
+		}
+		if err := s.admit(r, briefing); err != nil {
 			return "", err
 		}
 		if !t.awaitsReply() { // What called for this turn has been withdrawn.
@@ -45,6 +51,9 @@ func (s *Session) turn(r *run) (Stop, error) {
 		}
 		calls, finish, err := t.ask()
 		if requests == 0 && t.poisoned(finish, err) {
+			if err != nil {
+				err = fmt.Errorf("%w. Your last message will not be sent again", err)
+			}
 			err = errors.Join(err, s.commit(record{Withdraw: true}))
 		}
 		switch {
@@ -54,7 +63,15 @@ func (s *Session) turn(r *run) (Stop, error) {
 			return Refusal, nil
 		case len(calls) == 0 && finish == providers.Truncated:
 			return MaxTokens, nil
-		case len(calls) == 0:
+		case len(calls) == 0 && !t.awaitsReply():
+			return EndTurn, nil
+		case len(calls) == 0 && !t.nudged:
+			t.nudged, nudge = true, true
+			continue
+		case len(calls) == 0 && requests == 1 && prompted:
+			return "", &providers.Error{Provider: t.request.Model.Provider, Message: "the model's reply was empty, twice"}
+		case len(calls) == 0: // It has worked, or was only told to go on, and has nothing to add.
+			s.show(Notice{Text: "The model ended its turn without a word."})
 			return EndTurn, nil
 		}
 		if err := t.runCalls(calls, finish == providers.Truncated); err != nil {

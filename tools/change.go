@@ -29,6 +29,7 @@ type change struct {
 type draft struct {
 	version, updated, message string
 	diff                      *Diff
+	partlySeen                bool // A command has changed the file since the model read it.
 }
 
 func (c *change) call(verb string) *Call {
@@ -64,8 +65,15 @@ func (c *change) run(ctx context.Context, _ func(string)) (Result, error) {
 	if string(saved) != d.updated {
 		d.message += "\n[The editor reformatted the file on saving.]"
 	}
-	return Result{Text: d.message + c.note, Diff: d.diff, Saw: map[string]string{c.Real: c.version(saved)}}, nil
+	version := c.version(saved)
+	if d.partlySeen {
+		version = partly + version
+	}
+	return Result{Text: d.message + c.note, Diff: d.diff, Saw: map[string]string{c.Real: version}}, nil
 }
+
+// partly marks a version that the model may edit, but has not seen enough of to replace.
+const partly = "~"
 
 func (c *change) draft(ctx context.Context) (d draft, err error) {
 	var file workspace.File
@@ -84,7 +92,8 @@ func (c *change) draft(ctx context.Context) (d draft, err error) {
 	if !missing {
 		d.version = c.version(file.Data)
 		// An edit keeps what the model's own command changed; a write would undo it.
-		if known := c.env.known(c.Real); known != "" && known != d.version && (c.replaces || !file.ByCommand) {
+		known := c.env.known(c.Real)
+		if d.partlySeen = known != "" && known != d.version; d.partlySeen && (c.replaces || !file.ByCommand && known != partly+d.version) {
 			return draft{}, fmt.Errorf("%s has been modified since you last read it; read it again first", c.name)
 		}
 	}
@@ -130,7 +139,7 @@ func statVersion(info fs.FileInfo) string {
 // unless that would bloat the session.
 func newDiff(path, old, updated string) *Diff {
 	const (
-		maxWhole  = 64 << 10
+		maxWhole  = 32 << 10
 		maxRegion = 1 << 20
 		margin    = 400
 	)

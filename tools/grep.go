@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"strconv"
 	"strings"
 
@@ -70,7 +71,9 @@ func excerpt(line []byte, pattern *search.Pattern) string {
 func (e *Env) grep(ctx context.Context, t target, q search.Query) (Result, error) {
 	info, err := e.Workspace.Stat(t.Real)
 	if err == nil && !info.IsDir() {
-		err = workspace.Regular(info)
+		if err = workspace.Regular(info); err == nil {
+			err = e.requireTextFile(t)
+		}
 	}
 	if err != nil {
 		return Result{}, t.fail(err)
@@ -86,6 +89,16 @@ func (e *Env) grep(ctx context.Context, t target, q search.Query) (Result, error
 		out.note("Truncated at the limit of %d matches; there are more. Narrow the search or raise limit.", q.Limit)
 	}
 	return out.found(found.Gaps, t), nil
+}
+
+func (e *Env) requireTextFile(t target) error {
+	file, err := e.Workspace.Open(t.Real)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.LimitReader(file, 8<<10))
+	return cmp.Or(err, requireText(head))
 }
 
 func (e *Env) addMatches(out *page, t target, files []search.Matches) (all bool) {

@@ -87,7 +87,9 @@ func (e *Env) read(ctx context.Context, t target, in readInput) (Result, error) 
 	if len(file.Data) > 0 && file.Data[len(file.Data)-1] != '\n' {
 		total++
 	}
-	result.Text, err = e.number(bytes.NewReader(file.Data), in, total)
+	if result.Text, err = e.number(bytes.NewReader(file.Data), in, total); file.Diverged {
+		result.Text += "\n[This is the file on disk. The editor's buffer differs, and may have unsaved changes.]"
+	}
 	return result, err
 }
 

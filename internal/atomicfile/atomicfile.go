@@ -37,6 +37,7 @@ func replace(path string, data []byte, perm fs.FileMode, old fs.FileInfo) error 
 	_, err = f.Write(data)
 	if err == nil && old != nil {
 		keepOwner(f, old)
+		keepAttributes(f, path)
 		err = f.Chmod(old.Mode())
 	}
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {

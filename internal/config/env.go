@@ -3,11 +3,14 @@ package config
 import (
 	"errors"
 	"maps"
+	"net/url"
 	"os"
 	"slices"
 	"strings"
 
-	"github.com/joho/godotenv"
+	"maki/internal/text"
+
+	"github.com/subosito/gotenv"
 )
 
 // Env is the process's environment over the variables of .env files. It is
@@ -20,9 +23,9 @@ type Env struct {
 func NewEnv(files ...File) (Env, error) {
 	env := Env{files: map[string]string{}}
 	for _, f := range files {
-		vars, err := godotenv.Unmarshal(f.Text)
-		if _, nameless := vars[""]; err != nil || nameless {
-			// The library's message quotes the rest of the file, secrets and all.
+		vars, err := gotenv.Unmarshal(f.Text)
+		if err != nil {
+			// The library's message quotes the line, which may hold a secret.
 			return Env{}, &Error{f.Path, firstBadLine(f.Text), errors.New("expected NAME=value, with any quotes closed")}
 		}
 		maps.Copy(env.files, vars)
@@ -32,7 +35,7 @@ func NewEnv(files ...File) (Env, error) {
 
 func firstBadLine(source string) int {
 	return 1 + slices.IndexFunc(strings.Split(source, "\n"), func(line string) bool {
-		_, err := godotenv.Unmarshal(line + "\n")
+		_, err := gotenv.Unmarshal(line)
 		return err != nil
 	})
 }
@@ -50,13 +53,27 @@ func (e Env) Values(name string) []string {
 	return []string{os.Getenv(name), e.files[name]}
 }
 
-// Names returns the variables that the files set.
-func (e Env) Names() []string { return slices.Sorted(maps.Keys(e.files)) }
+// Describe lists what the files set, without the values that may be secret.
+func (e Env) Describe() string {
+	var lines []string
+	for _, name := range e.names() {
+		value := e.files[name]
+		if slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH"}, func(hint string) bool { return strings.Contains(strings.ToUpper(name), hint) }) {
+			value = "(hidden)"
+		} else if u, err := url.Parse(value); err == nil && u.User != nil {
+			value = u.Redacted()
+		}
+		lines = append(lines, name+"="+text.Line(value, 200))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (e Env) names() []string { return slices.Sorted(maps.Keys(e.files)) }
 
 // Environ returns the variables in the form of os.Environ.
 func (e Env) Environ() []string {
 	environ := os.Environ()
-	for _, name := range e.Names() {
+	for _, name := range e.names() {
 		if os.Getenv(name) == "" {
 			environ = append(environ, name+"="+e.files[name])
 		}

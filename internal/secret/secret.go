@@ -31,7 +31,14 @@ func (s *Set) Add(name, value string) {
 	if slices.ContainsFunc(s.secrets, func(known secret) bool { return known.value == value }) {
 		return
 	}
-	grown := append(slices.Clone(s.secrets), secret{value, "[masked:" + name + "]"})
+	grown := slices.Clone(s.secrets)
+	for range 3 { // As it is, as JSON has it, and as JSON inside a JSON string has it.
+		grown = append(grown, secret{value, "[masked:" + name + "]"})
+		if !strings.ContainsAny(value, `"\`) {
+			break
+		}
+		value = strings.NewReplacer(`"`, `\"`, `\`, `\\`).Replace(value)
+	}
 	slices.SortStableFunc(grown, func(a, b secret) int { return len(b.value) - len(a.value) })
 	s.secrets = grown
 }

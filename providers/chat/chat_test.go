@@ -38,6 +38,8 @@ func TestQuirks(t *testing.T) {
 		"one index": {deltas(call(`"index":0,"id":"a","function":{"name":"f","arguments":{"x":1}}`), call(`"index":0,"id":"b","function":{"name":"g","arguments":"{broken"}`)), twoCalls},
 		"interleaved": {deltas(call(`"index":0,"id":"a","function":{"name":"f","arguments":null}`), call(`"index":1,"id":"b","function":{"name":"g"}`),
 			call(`"index":0,"id":"a","function":{"arguments":"{\"x\":1}"}`)), twoCalls},
+		"an id for each piece": {deltas(call(`"index":0,"id":"a","function":{"name":"f","arguments":"{\"x\""}`), call(`"index":0,"id":"z","function":{"arguments":":1}"}`),
+			call(`"index":1,"id":"b","function":{"name":"g"}`)), twoCalls},
 		"signed call":     {deltas(call(`"id":"a","function":{"name":"f"},"extra_content":{"s":1}`)), `"extra_content":{"s":1}`},
 		"both reasonings": {deltas(`"reasoning_content":"r","reasoning":"r"`, `"content":"c","reasoning":null`), `"content":"c","reasoning_content":"r"}`},
 		"reasoning":       {deltas(`"reasoning":"r"`, `"content":"c"`), `"content":"c","reasoning":"r"}`},

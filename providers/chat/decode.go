@@ -152,14 +152,15 @@ func (d *decoder) delta(delta *delta) {
 }
 
 // callOf finds the call that a piece continues, or opens one. Servers leave
-// out the index, or give every call the same one, so a new id opens a call.
+// out the index, or give every call the same one, so a new id with a name opens a call.
 func (d *decoder) callOf(piece callDelta) *call {
 	for _, c := range slices.Backward(d.calls) {
 		if piece.Index != nil && *piece.Index != c.index {
 			continue
 		}
-		if piece.ID == "" || c.part.CallID == "" || piece.ID == c.part.CallID {
-			if piece.Function.Name != "" && piece.ID == "" && c.part.Name != "" && jsonx.Valid(c.args) {
+		if piece.ID == "" || c.part.CallID == "" || piece.ID == c.part.CallID || piece.Function.Name == "" && piece.Index != nil && !d.hasCall(piece.ID) {
+			opens := bytes.HasPrefix(bytes.TrimPrefix(piece.Function.Arguments, []byte(`"`)), []byte("{"))
+			if piece.Function.Name != "" && piece.ID == "" && c.part.Name != "" && opens && bytes.HasSuffix(c.args, []byte("}")) && jsonx.Valid(c.args) {
 				break // A second whole call, from a server that sends no ids.
 			}
 			return c
@@ -171,6 +172,10 @@ func (d *decoder) callOf(piece callDelta) *call {
 	}
 	d.calls = append(d.calls, c)
 	return c
+}
+
+func (d *decoder) hasCall(id string) bool {
+	return slices.ContainsFunc(d.calls, func(c *call) bool { return c.part.CallID == id })
 }
 
 func (d *decoder) detail(r reasoning) {
@@ -189,7 +194,7 @@ func (d *decoder) finish(reason string) error {
 	switch reason {
 	case "":
 		return nil
-	case "error", "network_error":
+	case "error", "network_error", "abort":
 		return &providers.Error{Cause: providers.Transient, Message: "the reply ended with " + reason}
 	case "length", "model_context_window_exceeded":
 		d.draft.Finish = providers.Truncated

@@ -115,6 +115,7 @@ var (
 	}
 	// spentMarks tell a 429 that waiting will not mend.
 	spentMarks    = []string{"enforced_spend_limit_reached", "insufficient_quota"}
+	budgetMarks   = []string{"exceed context limit", "in the completion)", "output tokens and your prompt contains"}
 	overflowMarks = []string{
 		"context_length_exceeded", "prompt is too long", "prompt too long", "exceeds the context window",
 		"maximum context length", "maximum prompt length", "more than max tokens allowed",
@@ -145,6 +146,8 @@ func Classify(status int, body []byte) *providers.Error {
 		failure.Cause = providers.Rejected
 	case status == http.StatusTooManyRequests:
 		failure.Cause = providers.Transient
+	case has(budgetMarks):
+		failure.Cause = providers.Budget
 	case status == http.StatusRequestEntityTooLarge, has(overflowMarks):
 		failure.Cause = providers.Overflow
 	case status == http.StatusUnauthorized:

@@ -1,15 +1,12 @@
 package permission
 
 import (
-	"cmp"
-	"path"
 	"slices"
 	"strings"
 
 	"maki/internal/text"
 	"maki/session/permission/shell"
 	"maki/tools"
-	"maki/tools/workspace"
 )
 
 // script judges a command line: each command in it, and each file that it touches in plain sight.
@@ -19,29 +16,21 @@ func (p *Policy) script(tool string, need tools.Need) Verdict {
 		return deniedBy(r)
 	}
 	script := shell.Analyze(need.Command)
-	whole := Verdict{
-		Decision: Ask,
-		Grants:   []Rule{{Tool: "bash", Pattern: line, Exact: true}},
-		Bans:     []Rule{{Tool: "bash", Pattern: line, Exact: true, Deny: true}},
-	}
 	_, vouched := p.find(tool, tools.Execute, false, func(r Rule) bool { return r.Pattern == line && r.Exact || r.coversAll() })
 
 	v := allowed
 	for _, c := range script.Commands {
-		v = v.and(p.command(tool, c, vouched)).and(p.arguments(c, need.Path))
+		v = v.and(p.command(tool, c, vouched)).and(p.arguments(tool, c, need.Path, vouched))
 	}
 	if script.Doubt != "" && !vouched {
-		whole.Reason = "rules cannot vouch for it, as " + script.Doubt
-		v = v.and(p.unruled(tool, whole))
+		v = v.and(p.unruled(tool, Verdict{Reason: "rules cannot vouch for it, as " + script.Doubt, wholeLine: true}))
 	}
-	if v.Decision == Ask && !v.once && script.Doubt != "" {
-		v.Grants, v.Bans = whole.Grants, whole.Bans
+	if v.Decision == Ask && !v.once && v.wholeLine {
+		files := slices.DeleteFunc(v.Grants, func(r Rule) bool { return r.Tool == "bash" })
+		v.Grants = append([]Rule{{Tool: "bash", Pattern: line, Exact: true}}, files...)
 	}
 	if need.AlwaysAsk && p.Level != Yolo {
 		v = v.and(Verdict{Decision: Ask, Reason: "the command would go on running in the background", once: true})
-	}
-	if v.Decision == Ask && v.Bans == nil {
-		v.Bans = whole.Bans
 	}
 
 	if p.Exposure("read", need.Path) != tools.Open {
@@ -57,6 +46,9 @@ func (p *Policy) script(tool string, need tools.Need) Verdict {
 		} else {
 			v = v.and(p.file(families[action][0], action, file))
 		}
+	}
+	if len(v.Bans) != 1 || script.Doubt != "" { // Of several things, the user may object to only one.
+		v.Bans = []Rule{{Tool: "bash", Pattern: line, Exact: true, Deny: true}}
 	}
 	return v
 }
@@ -78,7 +70,8 @@ func (p *Policy) command(tool string, c shell.Command, vouched bool) Verdict {
 	}
 	written := c.String()
 	if _, ok := p.find(tool, tools.Execute, false, func(r Rule) bool {
-		if c.Risk != "" && r.Pattern != written && !strings.Contains(r.Pattern, " "+c.Risk) {
+		// An exact rule is for a whole line: the same words with other input may run other code.
+		if r.Exact || c.Risk != "" && r.Pattern != written && !strings.Contains(r.Pattern, " "+c.Risk) {
 			return false
 		}
 		return r.matchesText(written) || c.Source != "" && r.matchesText(c.Source)
@@ -86,59 +79,12 @@ func (p *Policy) command(tool string, c shell.Command, vouched bool) Verdict {
 		return v
 	}
 	ask := Verdict{
-		Grants: []Rule{{Tool: "bash", Pattern: cmp.Or(c.Pattern(), written), Exact: c.Pattern() == ""}},
-		Bans:   []Rule{{Tool: "bash", Pattern: written, Exact: true, Deny: true}},
+		Grants:    []Rule{{Tool: "bash", Pattern: c.Pattern()}},
+		Bans:      []Rule{{Tool: "bash", Pattern: written, Exact: true, Deny: true}},
+		wholeLine: c.Pattern() == "",
 	}
 	if c.Risk != "" {
 		ask.Reason = c.Name() + " can run or write other things with " + text.Code(text.Line(c.Risk, 80))
 	}
 	return v.and(p.unruled(tool, ask))
-}
-
-// arguments keeps a permitted command, such as cat, from being a way round the
-// rules for the files that it names.
-func (p *Policy) arguments(c shell.Command, dir workspace.Path) Verdict {
-	v := allowed
-	if len(c.Words) == 0 || c.Inert() || c.Wraps {
-		return v
-	}
-	dirs := c.Dirs
-	if dirs == nil {
-		dirs = []string{"."}
-	}
-	for _, word := range c.Words[1:] {
-		if word.Dynamic || word.Text == "" || len(word.Text) > 1024 {
-			continue
-		}
-		for _, name := range word.From(dirs) {
-			for _, file := range p.expand(dir.Real, name, word.Glob) {
-				if _, err := p.workspace.Stat(file.Real); err == nil && p.Exposure("", file) < tools.Foreign {
-					v = v.and(p.file("read", tools.Read, file))
-				} else if p.Level != Yolo && c.Name() != "git" && !c.ReadsOnly() && p.governs(file) {
-					v = v.and(Verdict{Decision: Ask, Reason: "it names a file that decides what may run", once: true})
-				}
-			}
-		}
-	}
-	return v
-}
-
-// expand returns the file that a word names, or those that the glob in its last segment does.
-func (p *Policy) expand(dir, name string, glob bool) (files []workspace.Path) {
-	names := []string{name}
-	if folder, pattern := path.Split(name); glob {
-		found, _ := p.workspace.Resolve(dir, folder)
-		entries, _ := p.workspace.ReadDir(found.Real)
-		for _, entry := range entries {
-			if ok, _ := path.Match(pattern, entry.Name()); ok && (entry.Name()[0] != '.' || pattern[0] == '.') {
-				names = append(names, folder+entry.Name())
-			}
-		}
-	}
-	for _, name := range names {
-		if file, err := p.workspace.Resolve(dir, name); err == nil {
-			files = append(files, file)
-		}
-	}
-	return files
 }

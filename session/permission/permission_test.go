@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,7 +15,7 @@ import (
 
 const usualRules = `
 [bash]
-allow = ["echo *", "cd *", "find *", "go test *", "cat *", "git *", "tee *", "xargs *"]
+allow = ["echo *", "cd *", "find *", "go test *", "cat *", "git *", "tee *", "xargs *", "grep *", "cp *"]
 deny = ["rm *", "git push *"]
 `
 
@@ -62,7 +63,8 @@ var commands = map[Decision][]string{
 		"echo", "echo 'a;b'", `echo "a && rm b"`, "echo rm a", "go test ./... 2>&1", "go test >/dev/null", "go  'test' .", "echo $HOME ${X:-y}",
 		"echo a > f", "cd sub && echo a > ../f", "(cd ..); echo a > f", "echo a | cat && echo b; echo c # rm x", "CI=1 go test", "timeout 5 go test",
 		"time go test", "find . -name '*.go'", "cat <<'E'\n$(rm a)\nE", "for f in a b; do echo $f; done", "git grep -c x", "cat *env", "echo .env",
-		"if echo a; then echo b; fi", "git commit -m push", "git log -- .git",
+		"if echo a; then echo b; fi", "git commit -m push", "git log -- .git", "grep -r x sub", "grep x a", "cat $PWD/a ../proj2/a",
+		`echo a > "$PWD/f"`, "timeout --foreground --signal=9 5 go test", "echo a > '~'/f",
 	},
 	Ask: {
 		"make", "echo a && make", "echo a; make", "echo a & make", "echo a | make", "echo a\nmake", "echo a || make", "echoes", "./echo a", "go testx",
@@ -74,6 +76,8 @@ var commands = map[Decision][]string{
 		"git log --output=/x", "git rebase -x make", "PATH=. echo a", "PATH=.; echo a", "export PATH=.", "env LD_PRELOAD=x go test", "env make", "sudo echo a",
 		"echo a | xargs make", "echo() { make; }; echo", "echo 'a", "$X a", "r? a", "git $X", "echo 'rm a' | sh", "bash -c 'echo a'",
 		"cat .env", "cat innocent", "cat .e*", "cd sub && cat ../.env", "cat < .env", "/tmp/timeout 5 go test",
+		"cat $PWD/.env", "cat */../.env", "cat {.env,a}", "cat .[!x]nv", "for f in .env; do cat $f; done", "grep -r x .", "grep -rn x", "cp a $PWD/.git/hooks/b",
+		"echo a > $HOME/f", "echo a > $PWD.old", "echo a > ~bob/f",
 	},
 	Deny: {
 		"rm", "cd x && rm y 2>&1", "X=1 rm a", "env rm a", "env -i X=1 rm a", "bash -c 'rm a'", `sh -ec "cd x; rm a"`, "bash -o pipefail -c 'rm a'", "/bin/rm a",
@@ -82,6 +86,7 @@ var commands = map[Decision][]string{
 		"while rm a; do :; done", "case x in x) rm a;; esac", "f() { rm a; }", "X=$(rm a)", "echo > $(rm a)", "echo a | xargs rm", "xargs -I{} rm {}",
 		`find . -exec rm {} \;`, "bash <<< 'rm a'", "sh <<E\nrm a\nE", "trap 'rm a' EXIT", "env -S 'rm a'", "rm a\necho 'b", "time rm a", "r\\\nm a",
 		"git push", "git -C x push origin", "git --no-pager push", "[[ -n $(rm a) ]]", "busybox rm a",
+		"env - rm a", "bash -s x <<E\nrm $PWD/a\nE", ". /dev/stdin <<< 'rm a'", `git -c alias.x="!rm a" x`, "$HOME/bin/rm a",
 	},
 }
 
@@ -105,7 +110,9 @@ func TestYoloStillObeysDenyRules(t *testing.T) {
 		}
 	}
 	for command, want := range map[string]Decision{
-		"make $(nproc) $X > ../f": Allow, "cat .env": Allow, "X=rm; $X a": Ask, "git $X": Ask, `$'\x72m' a`: Ask, "{rm,a}": Ask, "echo cm0gYQ== | base64 -d | sh": Ask,
+		"make $(nproc) $X > ../f": Allow, "cat .env": Allow, "$HOME/go/bin/lint": Allow, `"$PWD/x.sh"`: Allow, "bash --version": Allow, "ls | xargs --no-run-if-empty wc": Allow, "env -C . true": Allow,
+		"echo rm a | bash -s x": Ask, "source <(echo rm a)": Ask, "echo a | tee .git/hooks/b": Ask, "echo a > $(pwd)/.maki/b": Ask,
+		"X=rm; $X a": Ask, "git $X": Ask, `$'\x72m' a`: Ask, "{rm,a}": Ask, "echo cm0gYQ== | base64 -d | sh": Ask,
 	} {
 		if got := b.run(command).Decision; got != want {
 			t.Errorf("%q: %s, want %s", command, names[got], names[want])
@@ -118,7 +125,8 @@ func TestAlwaysSavesANarrowRuleThatWorks(t *testing.T) {
 	for command, want := range map[string]string{
 		"git log -3": "git log *", "git": "git", "git -C x log": "git -C x log", "ls -la": "ls *", "npm run build -- x": "npm run build *",
 		"python3 -c 'print(1)'": "python3 -c 'print(1)'", "python -m pytest -x": "python -m pytest *", "rm -rf build": "rm -rf build", "rm x*": "rm x*",
-		"cd x && go vet ./...": "cd *|go vet *", "X=1 make a": "X=1 make a", "echo $(date)": "echo $(date)", "sudo ls": "sudo ls|ls *",
+		"cd x && go vet ./...": "cd *|go vet *", "X=1 make a": "X=1 make a", "echo $(date)": "echo $(date)", "sudo ls": "sudo ls",
+		"python3 - <<E\n1\nE": "python3 - <<E\n1\nE", "python3 -": "python3 -", "cat a": "cat *",
 		"find . -delete": "find . -delete", "timeout 9 cargo test": "cargo test *",
 	} {
 		var got []string
@@ -130,9 +138,26 @@ func TestAlwaysSavesANarrowRuleThatWorks(t *testing.T) {
 			t.Errorf("%q saves %q, want %q", command, got, want)
 		}
 		after := newBench(t, "", grants...)
-		if after.run(command).Decision != Allow || after.run("rm x").Decision != Ask || after.run("git push").Decision != Ask {
+		if after.run(command).Decision != Allow || slices.ContainsFunc([]string{"rm x", "git push", "python3 - <<E\n2\nE", "cat ../proj2"},
+			func(other string) bool { return after.run(other).Decision != Ask }) {
 			t.Errorf("the rules for %q do not cover just it", command)
 		}
+	}
+}
+
+func TestDeniedFilesStayDeniedToCommands(t *testing.T) {
+	b := newBench(t, "bash.allow = true\nread.deny = ['sub/**']")
+	for command, want := range map[string]Decision{"cat $PWD/sub": Deny, "cat s*": Deny, "grep -r x .": Ask, "rg x": Ask, "rg x ../proj2": Allow} {
+		if got := b.run(command).Decision; got != want {
+			t.Errorf("%q: %s, want %s", command, names[got], names[want])
+		}
+	}
+}
+
+func TestRejectingAChainBansOnlyTheChain(t *testing.T) {
+	b := newBench(t, "", newBench(t, "").run("git status && git push").Bans...)
+	if b.run("git status && git push").Decision != Deny || b.run("git status").Decision != Ask {
+		t.Errorf("the rules are %v", b.Rules())
 	}
 }
 

@@ -95,7 +95,8 @@ type Verdict struct {
 	// question must be asked every time.
 	Grants, Bans []Rule
 
-	once bool
+	once      bool // No rule may be saved for it.
+	wholeLine bool // Only a rule for the exact command line may.
 }
 
 var allowed = Verdict{Decision: Allow}
@@ -108,7 +109,7 @@ func (v Verdict) and(w Verdict) Verdict {
 		}
 		return v
 	}
-	v.Reason, v.once = cmp.Or(v.Reason, w.Reason), v.once || w.once
+	v.Reason, v.once, v.wholeLine = cmp.Or(v.Reason, w.Reason), v.once || w.once, v.wholeLine || w.wholeLine
 	if v.Grants, v.Bans = addRules(v.Grants, w.Grants), addRules(v.Bans, w.Bans); v.once {
 		v.Grants = nil
 	}

@@ -41,7 +41,7 @@ func (l *Log) Scan(take func(record []byte) bool) (damaged int, err error) {
 		} else if err != nil {
 			return damaged, fail(l.ID, err)
 		}
-		isHead := at == 0 || at == l.slotAt
+		isHead := l.Version > 0 && (at == 0 || at == l.slotAt)
 		if at += int64(size) + 1; isHead || len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}

@@ -173,6 +173,9 @@ func readHead(f *os.File, id string) (info Info, slotAt int64, err error) {
 	if jsonx.Unmarshal(line, &format) == nil && format.Version > Version {
 		return info, 0, fmt.Errorf("%s has format version %d, newer than the %d that this Maki reads; upgrade Maki to open it", f.Name(), format.Version, Version)
 	}
+	if bytes.IndexByte(line, 0) >= 0 { // Damage, which the records after it may have escaped.
+		return Info{Header: Header{ID: id}}, 0, nil
+	}
 	if jsonx.Unmarshal(line, &info.Header) != nil || info.Type != "header" {
 		return info, 0, fmt.Errorf("%s does not begin with a session's header", f.Name())
 	}

@@ -2,6 +2,8 @@ package replace
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -27,11 +29,15 @@ func newMerger(body, old, updated string, loose bool) *merger {
 	for m.head+m.tail < most && m.old[len(m.old)-1-m.tail] == m.updated[len(m.updated)-1-m.tail] {
 		m.tail++
 	}
+	// Where the text starts in mid-line, its first line is only the same in first place.
+	if loose && indentOf(m.old[0]) == "" && m.tail == len(m.old) {
+		m.tail--
+	}
 	return m
 }
 
 // merge returns the new text for a span. Spans must come in order.
-func (m *merger) merge(s span) string {
+func (m *merger) merge(s span) (string, error) {
 	found := strings.SplitAfter(m.body[s.from:s.to], "\n")
 	var indents indenter
 	if m.loose {
@@ -53,8 +59,13 @@ func (m *merger) merge(s span) string {
 		case inTail || i < m.head:
 			line = was
 		case !m.loose || blank(line):
-		case paired && !blank(was) && indentOf(line) == indentOf(m.old[j]):
+		case i == 0 && indents.midLine && indentOf(line) == "":
+			line = indentOf(found[0]) + line
+		case paired && !blank(was) && indentOf(line) == indentOf(m.old[j]) && (j > 0 || !indents.midLine):
 			line = indentOf(was) + line[len(indentOf(line)):]
+		case !indents.consistent:
+			return "", fmt.Errorf("old_string is at line %d, but nested differently there, so the new lines cannot be indented safely; "+
+				"read the file and copy its indentation", lineOf(m.body, s.from))
 		default:
 			line = indents.convert(indentOf(line)) + line[len(indentOf(line)):]
 		}
@@ -63,7 +74,7 @@ func (m *merger) merge(s span) string {
 			out.WriteString(cmp.Or(ending, m.endingNear(s.from)))
 		}
 	}
-	return out.String()
+	return out.String(), nil
 }
 
 // endingNear returns the ending of the line at an offset, or else of the one before.
@@ -94,14 +105,30 @@ type indenter struct {
 	tab         int    // The width of a tab.
 	num, den    int    // The file's step over the model's.
 	useTabs     bool
+	consistent  bool // The lines nest alike in both.
+	midLine     bool // The model's text starts after the first line's indentation.
 }
 
 func newIndenter(old, found []string) indenter {
-	in := indenter{known: map[string]string{}, tab: 4, num: 1, den: 1}
+	whole := fitIndents(old, found)
+	if len(old) == 1 || indentOf(old[0]) != "" || indentOf(found[0]) == "" {
+		return whole
+	}
+	rest := fitIndents(old[1:], found[1:])
+	if rest.midLine = true; !whole.consistent || rest.width(rest.base) == rest.width(rest.there) {
+		return rest
+	}
+	return whole
+}
+
+func fitIndents(old, found []string) indenter {
+	in := indenter{known: map[string]string{}, tab: 4, num: 1, den: 1, consistent: true}
 	var pairs [][2]string
 	for i, line := range old {
 		mine, theirs := indentOf(line), indentOf(found[i])
-		if _, seen := in.known[mine]; !seen && !blank(line) {
+		if known, seen := in.known[mine]; seen && !blank(line) {
+			in.consistent = in.consistent && known == theirs
+		} else if !blank(line) {
 			in.known[mine], pairs = theirs, append(pairs, [2]string{mine, theirs})
 			in.useTabs = in.useTabs || strings.HasPrefix(theirs, "\t")
 		}
@@ -110,9 +137,10 @@ func newIndenter(old, found []string) indenter {
 	if n := strings.Count(in.there, "\t"); len(pairs) == 1 && n > 0 && !strings.Contains(in.base, "\t") && len(in.base) == 2*n {
 		in.tab = 2
 	}
-	if len(pairs) > 1 {
-		num, den := in.width(pairs[1][1])-in.width(in.there), in.width(pairs[1][0])-in.width(in.base)
-		if num*den > 0 {
+	slices.SortFunc(pairs, func(a, b [2]string) int { return in.width(a[0]) - in.width(b[0]) })
+	for i := len(pairs) - 1; i > 0; i-- {
+		num, den := in.width(pairs[i][1])-in.width(pairs[i-1][1]), in.width(pairs[i][0])-in.width(pairs[i-1][0])
+		if in.consistent = in.consistent && num > 0 && den > 0; in.consistent {
 			in.num, in.den = num, den
 		}
 	}

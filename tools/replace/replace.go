@@ -60,8 +60,12 @@ func Apply(content string, e Edit, maxSize int) (Outcome, error) {
 	out.WriteString(content[:len(content)-len(body)])
 	at := 0
 	for _, s := range spans {
+		updated, err := rewrite(s)
+		if err != nil {
+			return Outcome{}, err
+		}
 		out.WriteString(body[at:s.from])
-		out.WriteString(rewrite(s))
+		out.WriteString(updated)
 		at = s.to
 	}
 	out.WriteString(body[at:])
@@ -69,8 +73,8 @@ func Apply(content string, e Edit, maxSize int) (Outcome, error) {
 }
 
 // locate returns the places that e names, and a function that gives the new text of each.
-func locate(body string, e Edit) (spans []span, rewrite func(span) string, loose bool) {
-	literal := func(span) string { return e.New }
+func locate(body string, e Edit) (spans []span, rewrite func(span) (string, error), loose bool) {
+	literal := func(span) (string, error) { return e.New, nil }
 	crlf := strings.Contains(body, "\r\n")
 	if !crlf || strings.Contains(e.Old, "\r") { // With a CR, the model is minding the endings itself.
 		if spans = findAll(body, e.Old, e.All); spans != nil {
@@ -78,8 +82,12 @@ func locate(body string, e Edit) (spans []span, rewrite func(span) string, loose
 		}
 	}
 	old, updated := toLF(e.Old), toLF(e.New)
-	if spans = findAll(toLF(body), old, e.All); spans != nil {
+	if !strings.ContainsAny(old, "\r\n") { // No ending can be in the way.
+		spans = findAll(body, old, e.All)
+	} else if spans = findAll(toLF(body), old, e.All); spans != nil {
 		widen(body, spans)
+	}
+	if spans != nil {
 		return spans, newMerger(body, old, updated, false).merge, false
 	}
 	old, updated = trimBlankLines(old, updated)

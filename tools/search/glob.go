@@ -17,6 +17,9 @@ import (
 func NewFilter(glob string) (Filter, error) {
 	pattern, inverted := strings.CutPrefix(glob, "!")
 	byName := !strings.Contains(pattern, "/")
+	if strings.Contains(pattern, ",") && !strings.Contains(pattern, "{") { // A list, unless a name has a comma.
+		pattern = "{" + pattern + "," + strings.ReplaceAll(pattern, ",", `\,`) + "}"
+	}
 	pattern = strings.TrimPrefix(pattern, "./")
 	if !doublestar.ValidatePattern(pattern) {
 		return nil, fmt.Errorf("%q is not a valid glob: a [ or { is not closed", glob)
@@ -38,14 +41,20 @@ func NewFilter(glob string) (Filter, error) {
 		case pattern == "":
 			return true
 		case isDir && depth < len(steps):
-			return (open || depth < len(steps)-1) && doublestar.MatchUnvalidated(steps[depth], path.Base(rel))
+			return (open || depth < len(steps)-1) && match(steps[depth], path.Base(rel))
 		case isDir:
 			return open
 		case byName:
 			rel = path.Base(rel)
 		}
-		return doublestar.MatchUnvalidated(pattern, rel) != inverted
+		return match(pattern, rel) != inverted
 	}, nil
+}
+
+// match also takes brackets as they stand, since web projects have folders such as [id].
+func match(pattern, name string) bool {
+	return doublestar.MatchUnvalidated(pattern, name) ||
+		strings.Contains(name, "[") && doublestar.MatchUnvalidated(strings.NewReplacer("[", `\[`, "]", `\]`).Replace(pattern), name)
 }
 
 // Glob returns the newest files that filter accepts, and how many it accepts in all.

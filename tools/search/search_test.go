@@ -88,11 +88,12 @@ func FuzzIgnore(f *testing.F) {
 
 func TestFilter(t *testing.T) {
 	root := t.TempDir()
-	for _, name := range []string{"a.go", "a/b.go", "a/b/c.go", "a/b/c.ts", "d/b/e.ts"} {
+	for _, name := range []string{"a.go", "a/b.go", "a/b/c.go", "a/b/c.ts", "d/b/e.ts", "x/[id]/y"} {
 		write(t, filepath.Join(root, name), "")
 	}
 	for glob, want := range map[string]int{
-		"*.go": 3, "./*.go": 1, "**/*.go": 3, "a/*": 1, "a/**": 3, "*/b/*.ts": 2, "{a/b,d}/**/*.ts": 2, "{a,d}/b/*": 3, "!*.go": 2, "**/b/*": 3, "": 5,
+		"*.go": 3, "./*.go": 1, "**/*.go": 3, "a/*": 1, "a/**": 3, "*/b/*.ts": 2, "{a/b,d}/**/*.ts": 2, "{a,d}/b/*": 3, "!*.go": 3, "**/b/*": 3, "": 6,
+		"*.go,*.ts": 5, "x/[id]/*": 1,
 	} {
 		filter, _ := NewFilter(glob)
 		if _, got, _, _ := tree(root).Glob(t.Context(), filter, 2); got != want {

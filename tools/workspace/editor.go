@@ -43,6 +43,7 @@ type view struct {
 	buffer, disk uint64 // Hashes.
 	lagging      bool   // The buffer has missed a change on disk.
 	unsaved      bool   // The buffer may hold changes that the disk never had.
+	written      []byte // What the buffer holds, though the editor reads back the disk.
 	lossy        bool   // The editor cannot hold this file byte for byte.
 }
 
@@ -78,6 +79,8 @@ func (e *Editor) Load(ctx context.Context, path Path) (File, error) {
 	buffer := []byte(text)
 	now := view{buffer: maphash.Bytes(seed, buffer), disk: maphash.Bytes(seed, disk.Data)}
 	switch last := e.view(path); {
+	case last.written != nil && last.buffer == now.buffer && last.disk == now.disk:
+		return File{Data: last.written}, nil
 	case bytes.Equal(buffer, disk.Data):
 	case bytes.Equal(normalize(buffer), normalize(disk.Data)):
 		// The editor restores uniform line endings when it saves, but not mixed ones.
@@ -86,11 +89,12 @@ func (e *Editor) Load(ctx context.Context, path Path) (File, error) {
 	case last.buffer == now.buffer:
 		now.lagging, now.unsaved = last.lagging || last.disk != now.disk, last.unsaved
 	default:
-		now.lagging = last.buffer == 0 && disk.ByCommand && time.Since(info.ModTime()) < reloadTime
+		now.lagging = last.disk != now.disk && disk.ByCommand && time.Since(info.ModTime()) < reloadTime
 		now.unsaved = true
 	}
 	e.setView(path, now)
 	if now.lagging || now.lossy {
+		disk.Diverged = now.unsaved
 		return disk, err
 	}
 	return File{Data: buffer, ByCommand: disk.ByCommand && !now.unsaved}, nil
@@ -118,10 +122,19 @@ func (e *Editor) Save(ctx context.Context, path Path, data []byte) ([]byte, erro
 	case err != nil:
 		return nil, err
 	}
-	if saved, err := e.Load(ctx, path); err == nil {
-		return saved.Data, nil
+	last.written = nil
+	e.setView(path, last)
+	saved, err := e.Load(ctx, path)
+	if err != nil {
+		return data, nil
 	}
-	return data, nil
+	// Some editors write to a buffer but read from the disk. The next edit must build on this one.
+	if now := e.view(path); now.buffer != 0 && now.buffer == last.buffer && now.disk == last.disk && !bytes.Equal(saved.Data, data) {
+		now.written = append([]byte{}, data...)
+		e.setView(path, now)
+		return data, nil
+	}
+	return saved.Data, nil
 }
 
 func (e *Editor) view(path Path) view {

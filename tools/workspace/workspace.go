@@ -52,6 +52,8 @@ type File struct {
 	Data []byte
 	// ByCommand says that the file last changed while one of Run's commands ran.
 	ByCommand bool
+	// Diverged says that Data is the disk's, though an editor may have unsaved changes too.
+	Diverged bool
 }
 
 // Command is a shell command. Its input is empty.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -111,6 +112,9 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 		*wake = ""
 	case *wake != config.WakePush && *wake != config.WakeHold && *wake != config.WakeNextPrompt:
 		return fmt.Errorf("unknown --wake %q: use auto, push, hold or next-prompt", *wake)
+	}
+	for _, names := range []*[]string{&a.settings.AllowedTools, &a.settings.DisallowedTools} {
+		*names = strings.Fields(strings.Join(*names, " "))
 	}
 	dirs, err := config.FindDirs()
 	if err != nil {

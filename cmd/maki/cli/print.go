@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -60,7 +61,7 @@ func (a *app) printCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVarP(&f.print, "print", "p", false, "run one prompt, from the arguments or else standard input")
+	flags.BoolVarP(&f.print, "print", "p", false, "run one prompt, from the arguments and standard input")
 	flags.StringVar(&f.format, "output-format", formats[0], "with -p: text, json or stream-json")
 	flags.BoolVar(&f.verbose, "verbose", false, "with -p: name each tool call on standard error")
 	flags.StringArrayVar(&f.images, "image", nil, "with -p: attach an image `file`")
@@ -108,16 +109,16 @@ func (a *app) print(cmd *cobra.Command, f printFlags, args []string) error {
 }
 
 func readPrompt(ctx context.Context, args, images []string) ([]session.Block, error) {
-	prompt := strings.Join(args, " ")
-	if (len(args) == 0 || prompt == "-") && !interactive() {
-		data, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(os.Stdin, rpc.MaxMessage+1)) })
+	prompt := strings.TrimSpace(strings.Join(slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "-" }), " "))
+	if !interactive() && (prompt == "" || slices.Contains(args, "-") || !strings.HasPrefix(prompt, "/") && inputComes(ctx)) {
+		data, err := interruptible(ctx, func() ([]byte, error) { return io.ReadAll(io.LimitReader(stdin(), rpc.MaxMessage+1)) })
 		if err != nil {
 			return nil, err
 		}
 		if len(data) > rpc.MaxMessage {
 			return nil, session.Invalid("the prompt is larger than %d MiB", rpc.MaxMessage>>20)
 		}
-		prompt = text.Decode(data)
+		prompt += "\n\n" + text.Decode(data)
 	}
 	if prompt = strings.TrimSpace(prompt); prompt == "" {
 		return nil, session.Invalid("-p needs a prompt, as an argument or on standard input")
@@ -135,6 +136,18 @@ func readPrompt(ctx context.Context, args, images []string) ([]session.Block, er
 		blocks = append(blocks, image)
 	}
 	return blocks, nil
+}
+
+// inputComes reports whether anything is piped in beside a prompt. It cannot wait
+// for long, since a parent process may leave the pipe open and unused.
+func inputComes(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_, err := interruptible(ctx, func() ([]byte, error) { return stdin().Peek(1) })
+	if errors.Is(err, context.DeadlineExceeded) {
+		fmt.Fprintln(os.Stderr, "maki: nothing came on standard input within a second, so it is not read; add the argument - to wait for it")
+	}
+	return err == nil
 }
 
 func (a *app) openSession(f printFlags, client session.Client) (*session.Session, error) {

@@ -27,7 +27,7 @@ type wrapper struct {
 var wrappers = map[string]wrapper{
 	"builtin": {transparent: true},
 	"command": {flags: "p", transparent: true},
-	"env":     {flags: "i0v", valued: "u", transparent: true},
+	"env":     {flags: "i0v", valued: "uC", transparent: true},
 	"exec":    {flags: "cl", valued: "a", transparent: true},
 	"nice":    {flags: "0123456789", valued: "n", transparent: true},
 	"stdbuf":  {valued: "ioe", transparent: true},
@@ -46,6 +46,9 @@ var wrappers = map[string]wrapper{
 	"unshare": {flags: "fmnprU"},
 	"xargs":   {flags: "0rtpx", valued: "adEILnPs"},
 }
+
+// bareOptions are the wrappers' long options that take no value.
+const bareOptions = "-- - --foreground --preserve-status --verbose --no-run-if-empty --null --ignore-environment --preserve-env --non-interactive --fork --wait"
 
 // riskyOptions are those with which an everyday program runs another or writes a file.
 var riskyOptions = map[string]string{
@@ -97,8 +100,19 @@ func (a *analyzer) command(c Command, input *Word) []string {
 	switch {
 	case name == "cd", name == "pushd":
 		return changeDir(args, c.Dirs)
-	case name == "popd", name == "source", name == ".":
+	case name == "source", name == ".":
+		if len(args) > 0 && (strings.HasPrefix(args[0].Text, "/dev/") || strings.HasPrefix(args[0].Text, "<(")) {
+			a.interpreter(nil, input, c.Dirs)
+		}
 		return nil
+	case name == "popd":
+		return nil
+	case name == "git":
+		for _, arg := range args {
+			if _, script, ok := strings.Cut(arg.Text, "=!"); ok && strings.HasPrefix(arg.Text, "alias.") {
+				a.script(script, nil)
+			}
+		}
 	case name == "eval", name == "watch":
 		return a.inline(slices.DeleteFunc(slices.Clone(args), func(w Word) bool { return name == "watch" && (isOption(w) || isNumber(w)) }), c.Dirs)
 	case name == "trap" && len(args) > 1:
@@ -147,16 +161,20 @@ func risk(name string, args []Word) string {
 func (a *analyzer) unwrap(c Command, w wrapper, input *Word) (dirs []string, ran bool) {
 	args := c.Words[1:]
 	inner := Command{Vars: c.Vars, Dirs: c.Dirs}
-	for len(args) > 0 && isOption(args[0]) {
+	for len(args) > 0 && strings.HasPrefix(args[0].Text, "-") {
 		option := args[0].Text
 		rest := strings.TrimLeft(option[1:], w.flags)
+		if c.Name() == "env" && (strings.HasPrefix(rest, "C") || strings.HasPrefix(option, "--c")) {
+			inner.Dirs = nil
+		}
 		switch {
+		case oneOf(option, bareOptions), strings.HasPrefix(option, "--") && strings.Contains(option, "=") && !strings.HasPrefix(option, "--sp") && !args[0].Dynamic:
 		case c.Name() == "command" && strings.Trim(option, "-vV") == "":
 			return c.Dirs, false // It only looks the name up.
-		case args[0].Dynamic, rest != "" && option != "--" && !strings.Contains(w.valued, rest[:1]):
+		case args[0].Dynamic, rest != "" && !strings.Contains(w.valued, rest[:1]):
 			a.guess(args)
 			return nil, false
-		case len(rest) == 1 && option != "--" && len(args) > 1:
+		case len(rest) == 1 && len(args) > 1:
 			args = args[1:]
 		}
 		args = args[1:]
@@ -225,9 +243,15 @@ func (a *analyzer) interpreter(args []Word, input *Word, dirs []string) {
 		a.inline(operands[:1], dirs)
 	case input != nil:
 		a.inline([]Word{*input}, dirs)
-	case len(operands) == 0, operands[0].Dynamic, oneOf(operands[0].Text, "- /dev/stdin"):
+	case len(args) == 1 && oneOf(args[0].Text, "--version --help"):
+	case len(operands) == 0, operands[0].Dynamic, oneOf(operands[0].Text, "- /dev/stdin"), hasShort(args, "s"):
 		a.unknown("it runs a script from its input")
 	}
+}
+
+// hasShort reports whether any of some one-letter options is given, alone or in a cluster.
+func hasShort(args []Word, letters string) bool {
+	return slices.ContainsFunc(args, func(w Word) bool { return isOption(w) && w.Text[1] != '-' && strings.ContainsAny(w.Text, letters) })
 }
 
 // findExec follows the commands that find runs on each file.
@@ -244,43 +268,4 @@ func (a *analyzer) findExec(args []Word) {
 			a.command(Command{Words: args[from:i]}, nil)
 		}
 	}
-}
-
-// Inert reports whether the command does nothing with the files that its arguments name.
-func (c Command) Inert() bool {
-	return oneOf(c.Name(), "echo printf ls test [ stat cd pwd true false which basename dirname realpath sleep")
-}
-
-// ReadsOnly reports whether the command at most reads the files that its arguments name.
-func (c Command) ReadsOnly() bool {
-	return c.Inert() || c.Risk == "" && oneOf(c.Name(), "cat head tail wc grep rg find tree diff cmp sort cut tr du df file jq nl comm tac")
-}
-
-// Pattern returns the rule that "always allow" saves for the command: wide
-// enough to cover its kind, but never a whole program that has subcommands or
-// does harm. It is "" where only the exact command should be saved.
-func (c Command) Pattern() string {
-	const (
-		anyArguments = "date uname whoami seq mkdir touch gofmt pytest tsc"
-		exactOnly    = "rm rmdir mv cp ln dd tee chmod chown kill pkill killall truncate shred curl wget ssh scp rsync nc sed awk " +
-			"su eval source . export trap alias watch"
-		twoLevels = "run exec x dlx compose tool mod stash remote config submodule worktree pr issue repo container image volume system"
-	)
-	name := c.Name()
-	_, wraps := wrappers[name]
-	if len(c.Vars) > 0 || c.Risk != "" || c.Words[0].Raw || wraps || oneOf(name, exactOnly) {
-		return ""
-	}
-	keep := 2
-	switch {
-	case c.ReadsOnly() || oneOf(name, anyArguments):
-		keep = 1
-	case len(c.Words) > 1 && (oneOf(c.Words[1].Text, twoLevels) || c.Words[1].Text == "-m" && strings.HasPrefix(name, "python")):
-		keep = 3
-	}
-	if len(c.Words) < keep || slices.ContainsFunc(c.Words[:keep], func(w Word) bool { return w.Dynamic || w.Glob }) ||
-		keep > 1 && strings.HasPrefix(c.Words[keep-1].Text, "-") {
-		return ""
-	}
-	return join(c.Words[:keep], Word.String) + " *"
 }

@@ -3,6 +3,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -232,8 +233,8 @@ func (a *analyzer) input(redirs []*syntax.Redirect) *Word {
 	for _, r := range redirs {
 		if r.Op == syntax.WordHdoc {
 			return new(a.word(r.Word))
-		} else if r.Hdoc != nil && r.Hdoc.Lit() != "" {
-			return &Word{Text: r.Hdoc.Lit()}
+		} else if r.Hdoc != nil {
+			return &Word{Text: cmp.Or(r.Hdoc.Lit(), a.text(r.Hdoc)), Dynamic: r.Hdoc.Lit() == ""}
 		}
 	}
 	return nil

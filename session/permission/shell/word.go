@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -11,21 +12,32 @@ import (
 // Word is an argument, without its quoting.
 type Word struct {
 	Text    string
-	Dynamic bool // It holds an expansion, and Text is its source.
+	Dynamic bool // What it expands to cannot be known.
 	Glob    bool // It may expand to the names of files.
-	Home    bool // It starts at the home folder.
-	Raw     bool // Text is its source.
+	Raw     bool // Text is its source, as it holds an expansion.
+
+	path string // As a file's name; a leading ~ is the home folder.
 }
+
+// places are the expansions that stand for a known folder.
+var places = map[string]string{"$HOME": "~", "${HOME}": "~", "$PWD": ".", "${PWD}": ".", "$(pwd)": "."}
 
 func (a *analyzer) word(w *syntax.Word) (out Word) {
 	var text strings.Builder
+	home := false
+	expansion := func(part syntax.WordPart) {
+		place, known := places[a.text(part)]
+		if out.Raw = true; known && text.Len() == 0 {
+			text.WriteString(place)
+			home = place == "~"
+		} else {
+			out.Dynamic = true
+		}
+	}
 	for i, part := range w.Parts {
 		switch part := part.(type) {
 		case *syntax.Lit:
-			if i == 0 && strings.HasPrefix(part.Value, "~") {
-				out.Home = part.Value == "~" && len(w.Parts) == 1 || strings.HasPrefix(part.Value, "~/")
-				out.Dynamic = !out.Home
-			}
+			home = home || i == 0 && strings.HasPrefix(part.Value, "~")
 			out.Glob = out.Glob || strings.ContainsAny(part.Value, "*?") || strings.Contains(part.Value, "[") && part.Value != "["
 			text.WriteString(unescape(part.Value, ""))
 		case *syntax.SglQuoted:
@@ -36,12 +48,18 @@ func (a *analyzer) word(w *syntax.Word) (out Word) {
 				if lit, ok := inner.(*syntax.Lit); ok {
 					text.WriteString(unescape(lit.Value, "$`\"\\"))
 				} else {
-					out.Dynamic = true
+					expansion(inner)
 				}
 			}
 		default:
-			out.Dynamic = true
+			expansion(part)
 		}
+	}
+	// As in ~bob or $PWD.old, a place must end with its segment.
+	if out.path = text.String(); (home || out.Raw) && len(out.path) > 1 && out.path[1] != '/' {
+		out.Dynamic = true
+	} else if !home && strings.HasPrefix(out.path, "~") {
+		out.path = "./" + out.path
 	}
 	// SplitBraces changes its word, so it gets a copy.
 	if braced := (&syntax.Word{Parts: slices.Clone(w.Parts)}); syntax.SplitBraces(braced) {
@@ -50,7 +68,7 @@ func (a *analyzer) word(w *syntax.Word) (out Word) {
 			return ok
 		})
 	}
-	if out.Text = text.String(); out.Dynamic {
+	if out.Text = text.String(); out.Dynamic || out.Raw {
 		out.Text, out.Raw = a.text(w), true
 	}
 	return out
@@ -73,11 +91,11 @@ func unescape(s, escapable string) string {
 
 // From returns the files that w names from each of dirs, or nil if they cannot be known.
 func (w Word) From(dirs []string) (paths []string) {
-	if w.Home || path.IsAbs(w.Text) {
-		return []string{w.Text}
+	if strings.HasPrefix(w.path, "~") || path.IsAbs(w.path) {
+		return []string{w.path}
 	}
 	for _, dir := range dirs {
-		paths = append(paths, dir+"/"+w.Text)
+		paths = append(paths, dir+"/"+w.path)
 	}
 	return paths
 }
@@ -105,7 +123,7 @@ func (c Command) Name() string {
 	if len(c.Words) == 0 {
 		return ""
 	}
-	return path.Base(c.Words[0].Text)
+	return path.Base(cmp.Or(c.Words[0].path, c.Words[0].Text))
 }
 
 // String returns the command in the form that allow rules are matched against.
