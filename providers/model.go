@@ -12,9 +12,12 @@ type Model struct {
 	Provider, ID, Name string
 
 	Window, MaxOutput int // In tokens.
-	Vision            Support
-	Thinking          Thinking
-	Price             *Price
+	// MaxWindow is the most that Window could be, on a server that lets a request choose.
+	MaxWindow   int
+	Temperature *float64 // Only ever the user's.
+	Vision      Support
+	Thinking    Thinking
+	Price       *Price
 }
 
 // Support says whether a model can do something.
@@ -62,6 +65,8 @@ func (m Model) Over(lesser Model) Model {
 	m.Name = cmp.Or(m.Name, lesser.Name)
 	m.Window = cmp.Or(m.Window, lesser.Window)
 	m.MaxOutput = cmp.Or(m.MaxOutput, lesser.MaxOutput)
+	m.MaxWindow = cmp.Or(m.MaxWindow, lesser.MaxWindow)
+	m.Temperature = cmp.Or(m.Temperature, lesser.Temperature)
 	m.Vision = cmp.Or(m.Vision, lesser.Vision)
 	m.Price = cmp.Or(m.Price, lesser.Price)
 	t, under := &m.Thinking, lesser.Thinking

@@ -14,12 +14,18 @@ type Provider interface {
 	Models(ctx context.Context) ([]Model, error)
 }
 
+// Inspector is a Provider that can tell more of one model than its listing does.
+type Inspector interface {
+	Inspect(ctx context.Context, id string) (Model, error)
+}
+
 // Request asks a model for its next message.
 type Request struct {
 	Model        Model
 	Conversation *Conversation
 	Effort       Effort // Already snapped to the model.
 	SessionID    string // Lets a gateway route to a warm cache.
+	NoCalls      bool   // The model must answer in words, though the conversation has tools.
 }
 
 // Finish is why a model stopped writing.

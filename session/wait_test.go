@@ -19,6 +19,7 @@ import (
 
 	"maki/fixtures/editor"
 	"maki/fixtures/model"
+	"maki/fixtures/outside"
 	"maki/fixtures/rig"
 	"maki/internal/config"
 	"maki/session"
@@ -77,7 +78,7 @@ func TestSilenceGetsThreeTurnsAndThenPauses(t *testing.T) {
 // BenchmarkWake is the time from a matching line to the model's request.
 func BenchmarkWake(b *testing.B) {
 	r := serve(b, config.WakePush)
-	rig.Must(b, exec.Command(rig.Need(b, "mkfifo"), r.Path("pipe")).Run())
+	rig.Must(b, exec.Command(outside.Need(b, "mkfifo"), r.Path("pipe")).Run())
 	asked := make(chan time.Time)
 	r.Model.Answer(func(model.Request) model.Reply { asked <- time.Now(); return done })
 	var total time.Duration
@@ -153,7 +154,7 @@ func BenchmarkIdleMonitors(b *testing.B) {
 		return total
 	}
 	if cpu() == 0 {
-		rig.Missing(b, "Linux's /proc")
+		outside.Missing(b, "Linux's /proc")
 	}
 	before := cpu()
 	for b.Loop() {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"maki/fixtures/outside"
 	"maki/fixtures/rig"
 	"maki/internal/luapattern"
 )
@@ -49,7 +50,7 @@ func TestFind(t *testing.T) {
 }
 
 func TestAgreesWithLua(t *testing.T) {
-	lua := exec.Command(rig.Need(t, "lua5.1"), "-")
+	lua := exec.Command(outside.Need(t, "lua5.1"), "-")
 	random := rand.New(rand.NewPCG(1, 0))
 	some := func(n int, choices ...string) (s string) {
 		for range random.IntN(n) {

@@ -4,6 +4,7 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -18,16 +19,16 @@ import (
 )
 
 const (
-	connectTimeout = 10 * time.Second
-	// idleTimeout is generous: a local model may read a long prompt in silence.
-	idleTimeout = 5 * time.Minute
+	// These apply where no limit is given. A local model may read a long prompt in silence.
+	defaultConnect, defaultIdle, defaultTotal = 10 * time.Second, 5 * time.Minute, time.Hour
 	// maxEvent bounds one event of a stream, or one whole answer.
 	maxEvent = 32 << 20
 )
 
 // NewClient returns the client for model services. It follows a redirect only
 // within the origin, so a key cannot be carried elsewhere.
-func NewClient() *http.Client {
+func NewClient(connectTimeout time.Duration) *http.Client {
+	connectTimeout = cmp.Or(connectTimeout, defaultConnect)
 	return &http.Client{
 		Transport: &http.Transport{
 			Proxy:               http.ProxyFromEnvironment,
@@ -56,6 +57,8 @@ type Endpoint struct {
 	Header    http.Header
 	Keys      []string // Tried in turn when one is refused.
 	KeyHeader string   // Empty for a bearer token.
+	// Idle and Total limit a reply's silence and its whole time. Zero is the default.
+	Idle, Total time.Duration
 
 	key atomic.Int64 // The index of the key in use.
 }

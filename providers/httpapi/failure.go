@@ -25,9 +25,9 @@ func (e *Endpoint) Fail(cause providers.Cause, message string) *providers.Error 
 }
 
 func (e *Endpoint) networkFailure(ctx context.Context, err error) error {
-	if cause := context.Cause(ctx); errors.Is(cause, errIdle) {
-		return e.Fail(providers.Transient, cause.Error())
-	} else if cause != nil {
+	if timeout, ok := errors.AsType[*providers.Error](context.Cause(ctx)); ok {
+		return timeout
+	} else if ctx.Err() != nil {
 		return ctx.Err()
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"maki/internal/lines"
+	"maki/internal/text"
 	"maki/providers"
 )
 
@@ -26,18 +28,20 @@ type Decoder interface {
 // its end lets the next request reuse the connection.
 const drainTimeout = 25 * time.Millisecond
 
-var (
-	errIdle    = fmt.Errorf("no data for %v", idleTimeout)
-	errTooLong = fmt.Errorf("an event is larger than %d MiB", maxEvent>>20)
-)
+var errTooLong = fmt.Errorf("an event is larger than %d MiB", maxEvent>>20)
 
 // Stream posts body and feeds the events of the answer to decoder. It flushes
 // draft whenever it would otherwise wait with text unshown.
 func (e *Endpoint) Stream(ctx context.Context, path string, body [][]byte, draft *providers.Draft, decoder Decoder) error {
 	reqCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	idle := time.AfterFunc(idleTimeout, func() { cancel(errIdle) })
+	limit := func(d time.Duration, what string) *time.Timer {
+		return time.AfterFunc(d, func() { cancel(e.Fail(providers.Transient, "timed out: "+what+" "+text.Duration(d))) })
+	}
+	idleTimeout := cmp.Or(e.Idle, defaultIdle)
+	idle := limit(idleTimeout, "no data for")
 	defer idle.Stop()
+	defer limit(cmp.Or(e.Total, defaultTotal), "the reply was not complete after").Stop()
 
 	resp, err := e.do(reqCtx, http.MethodPost, path, body)
 	if err != nil {

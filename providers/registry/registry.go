@@ -40,7 +40,7 @@ type Registry struct {
 
 // New returns a Registry whose background work ends with ctx.
 func New(ctx context.Context, dirs config.Dirs, secrets *secret.Set, log *zap.Logger) *Registry {
-	r := &Registry{ctx: ctx, dirs: dirs, secrets: secrets, log: log, client: httpapi.NewClient(), services: map[string]*service{}}
+	r := &Registry{ctx: ctx, dirs: dirs, secrets: secrets, log: log, client: httpapi.NewClient(0), services: map[string]*service{}}
 	context.AfterFunc(ctx, r.client.CloseIdleConnections)
 	return r
 }
