@@ -1,7 +1,7 @@
 package acp
 
 import (
-	"cmp"
+	"context"
 	"os"
 	"slices"
 
@@ -40,7 +40,11 @@ func (a *agent) activeModel() (*registry.Catalog, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	return catalog, cmp.Or(a.host.Settings.Model, catalog.Default()), nil
+	if spec := a.host.Settings.Model; spec != "" {
+		catalog.LoadCached(context.Background())
+		return catalog, spec, nil
+	}
+	return catalog, catalog.Default(context.Background()), nil
 }
 
 // authenticate only confirms a login: keys are entered in a terminal, never over the protocol.
@@ -63,7 +67,7 @@ func (a *agent) currentAuth() wire.AuthStatus {
 		return wire.AuthStatus{State: "unknown"}
 	}
 	status, active := wire.AuthStatus{State: "unauthenticated"}, catalog.Describe(spec).Provider
-	for _, account := range catalog.Accounts() {
+	for _, account := range catalog.Accounts(active) {
 		hasKey := !slices.Contains([]registry.KeySource{registry.Missing, registry.NotNeeded}, account.Key)
 		if hasKey {
 			status.Accounts = append(status.Accounts, wire.AuthAccount{Label: account.Name, Description: "API key: " + string(account.Key), Active: account.Slug == active})

@@ -106,6 +106,11 @@ func (a *agent) steer(_ rpc.Request, p wire.SteeringRequest) (any, error) {
 		return nil, err
 	}
 	done, wait := a.unprompted(t)
+	if t.session.IsCommand(blocks) && (a.busy(t) || p.Meta.Steering.IdleBehavior != "promptRequired") {
+		t.session.Prompt(blocks, done)
+		wait()
+		return wire.SteeringResponse{Outcome: "injected"}, nil
+	}
 	if p.Meta.Steering.IdleBehavior == "promptRequired" {
 		done = nil
 	}

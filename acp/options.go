@@ -60,7 +60,7 @@ func modelChoices(o session.Options, current string) (groups []wire.Select) {
 		if inUse && !slices.ContainsFunc(group.Options, func(s wire.Select) bool { return s.Value == current }) {
 			group.Options = slices.Insert(group.Options, 0, wire.Select{Value: current, Name: cmp.Or(o.Model.ID, account.Name)})
 		} else if group.Options == nil {
-			group.Options = []wire.Select{{Value: account.Slug, Name: account.Name}}
+			continue
 		}
 		if groups = append(groups, group); inUse {
 			current = ""

@@ -3,6 +3,7 @@ package providers
 import (
 	"net/http"
 	"slices"
+	"strings"
 )
 
 // Conversation is what a model is sent. Within an epoch its system prompt and
@@ -70,16 +71,39 @@ func (c *Conversation) Truncate(n int) {
 // Message returns the message at an index.
 func (c *Conversation) Message(i int) Message { return c.messages[i] }
 
+// Messages returns the messages, which the caller must not change.
+func (c *Conversation) Messages() []Message { return c.messages }
+
+// Replace puts other messages in place of the conversation's. An epoch must begin after it.
+func (c *Conversation) Replace(messages []Message) {
+	c.messages, c.native, c.sighted, c.memo = messages, len(messages), 0, memo{}
+}
+
 // Tokens estimates the size of the conversation.
 func (c *Conversation) Tokens() int {
-	tokens := len(c.system) / bytesPerToken
-	for _, t := range c.tools {
-		tokens += (len(t.Name) + len(t.Description) + len(t.Schema)) / bytesPerToken
-	}
+	return len(c.system)/bytesPerToken + EstimateTools(c.tools) + c.MessageTokens()
+}
+
+// MessageTokens estimates the messages alone.
+func (c *Conversation) MessageTokens() (tokens int) {
 	for _, m := range c.messages {
-		tokens += estimate(m.Parts)
+		tokens += Estimate(m.Parts...)
 	}
 	return tokens
+}
+
+// TextTokens is a low estimate: it leaves out what a server may not put in the
+// prompt, and the runs of spaces that cost next to nothing.
+func (c *Conversation) TextTokens() int {
+	size := len(c.system)
+	for _, m := range c.messages {
+		for _, p := range m.Parts {
+			if p.Kind != ThoughtPart {
+				size += len(p.Text) + len(p.Args) - 2*strings.Count(p.Text, "  ")
+			}
+		}
+	}
+	return size/bytesPerToken + EstimateTools(c.tools)
 }
 
 const (
@@ -87,11 +111,20 @@ const (
 	imageTokens   = 1500
 )
 
-func estimate(parts []Part) (tokens int) {
+// Estimate guesses at the tokens of some parts.
+func Estimate(parts ...Part) (tokens int) {
 	for _, p := range parts {
 		if tokens += 1 + (len(p.Text)+len(p.Args))/bytesPerToken; p.Image != nil {
 			tokens += imageTokens
 		}
+	}
+	return tokens
+}
+
+// EstimateTools guesses at the tokens of some tools' definitions.
+func EstimateTools(tools []ToolSpec) (tokens int) {
+	for _, t := range tools {
+		tokens += (len(t.Name) + len(t.Description) + len(t.Schema)) / bytesPerToken
 	}
 	return tokens
 }

@@ -52,29 +52,37 @@ func (c Cause) Is(err error) bool {
 	return ok && failure.Cause == c
 }
 
-const (
-	maxRetries = 5
-	// A server that is not running rarely starts within seconds.
-	maxUnreachableRetries = 2
-	firstWait             = 500 * time.Millisecond
-	maxWait               = 30 * time.Second
-)
+// Retries is a policy for failures that may pass.
+type Retries struct {
+	Most        int
+	First, Last time.Duration // The waits double from one to the other.
+	Patience    time.Duration // The longest Retry-After that is obeyed.
+}
+
+// A server that is not running rarely starts within seconds.
+const maxUnreachableRetries = 2
+
+// MayPass reports whether the same request could succeed later.
+func (e *Error) MayPass() bool { return e.Cause == Transient || e.Cause == Unreachable }
+
+// Unavailable reports whether the failure is the provider's and not the
+// request's, so that another might serve it.
+func (e *Error) Unavailable() bool { return e.MayPass() || e.Status == 402 || e.Status == 429 }
 
 // Backoff decides what follows a failure, after the given number of retries:
 // a wait and another try, or the error that ends the attempt.
-func Backoff(err error, retries int) (time.Duration, error) {
+func (r Retries) Backoff(err error, retries int) (time.Duration, error) {
 	failure, ok := errors.AsType[*Error](err)
-	if !ok || failure.Cause != Transient && failure.Cause != Unreachable {
-		return 0, err
-	}
 	switch {
-	case failure.RetryAfter > maxWait:
+	case !ok || !failure.MayPass():
+		return 0, err
+	case failure.RetryAfter > r.Patience:
 		return 0, fmt.Errorf("%w; it asks for a wait of %v", err, failure.RetryAfter.Round(time.Second))
-	case retries >= maxRetries, failure.Cause == Unreachable && retries >= maxUnreachableRetries:
+	case retries >= r.Most, failure.Cause == Unreachable && retries >= maxUnreachableRetries:
 		return 0, fmt.Errorf("%w; gave up after %d tries", err, retries+1)
 	case failure.RetryAfter > 0:
 		return failure.RetryAfter, nil
 	}
-	wait := firstWait << retries
-	return wait/2 + rand.N(wait/2), nil
+	wait := min(r.First<<min(retries, 16), r.Last)
+	return wait/2 + rand.N(wait/2+1), nil
 }

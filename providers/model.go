@@ -15,6 +15,7 @@ type Model struct {
 	// MaxWindow is the most that Window could be, on a server that lets a request choose.
 	MaxWindow   int
 	Temperature *float64 // Only ever the user's.
+	MayCut      bool     // Its server may drop part of a long prompt without saying so.
 	Vision      Support
 	Thinking    Thinking
 	Price       *Price
@@ -58,6 +59,12 @@ func (m Model) Spec() string {
 		return m.Provider
 	}
 	return m.Provider + "/" + m.ID
+}
+
+// Leaving returns the model with its cap lowered to what a prompt leaves of its window.
+func (m Model) Leaving(prompt int) Model {
+	m.MaxOutput = min(m.MaxOutput, max(1024, (m.Window-prompt)*9/10))
+	return m
 }
 
 // Over fills what m does not know from a lesser source.
@@ -164,6 +171,11 @@ func (u Usage) Plus(v Usage) Usage {
 		CacheRead: u.CacheRead + v.CacheRead, CacheWrite: u.CacheWrite + v.CacheWrite,
 		Cost: u.Cost + v.Cost, Priced: u.Priced || v.Priced,
 	}
+}
+
+// Minus returns what has been added to v to make u.
+func (u Usage) Minus(v Usage) Usage {
+	return u.Plus(Usage{Input: -v.Input, Output: -v.Output, CacheRead: -v.CacheRead, CacheWrite: -v.CacheWrite, Cost: -v.Cost})
 }
 
 // At prices u, unless its provider has already said what it cost.

@@ -106,7 +106,7 @@ func (d *Draft) Charge(req Request) Usage {
 		return u
 	}
 	if u.Total() == 0 {
-		u.Input, u.Output = req.Conversation.Tokens(), estimate(d.parts)
+		u.Input, u.Output = req.Conversation.Tokens(), Estimate(d.parts...)
 	}
 	return u.At(req.Model.Price)
 }

@@ -3,9 +3,13 @@ package session
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"maki/internal/text"
+	"maki/providers"
+	"maki/session/compact"
 	"maki/tools"
 )
 
@@ -16,6 +20,9 @@ func builtins(s *Session) Feature {
 		Commands: []Command{
 			{Name: "help", Description: "List the commands", Run: s.help},
 			{Name: "status", Description: "Show the session, its model and what it has spent", Run: s.status},
+			{Name: "usage", Description: "Show tokens, cache hits and cost, by model", Run: s.usage},
+			{Name: "context", Description: "Show what fills the model's window", Run: s.context},
+			{Name: "compact", Description: "Replace the earlier conversation with a summary", Hint: "[what to keep]", Run: s.compactCommand},
 			{Name: "permissions", Description: "Show the permission rules in force", Run: s.permissions},
 		},
 	}
@@ -33,14 +40,60 @@ func (s *Session) status(*Invocation) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	o, spent := s.optionsLocked(), s.state.spent
-	cost := "unknown"
-	if spent.Priced {
-		cost = fmt.Sprintf("$%.4f", spent.Cost)
-	}
 	return fmt.Sprintf("- Session: %s\n- Folder: %s\n- Model: %s, effort %s\n- Mode: %s, permissions %s\n"+
 		"- Context: %d of %d tokens\n- Spent: %d tokens in (%d from cache), %d out; cost %s",
 		text.Code(s.ID), text.Code(s.Dir()), text.Code(cmp.Or(o.Model.Spec(), "none")), o.Effort, o.Mode, o.Level,
-		s.state.context, o.Model.Window, spent.Total()-spent.Output, spent.CacheRead, spent.Output, cost), nil
+		s.state.context, o.Model.Window, spent.Total()-spent.Output, spent.CacheRead, spent.Output, cost(spent)), nil
+}
+
+func (s *Session) usage(*Invocation) (string, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if len(s.state.spentOn) == 0 {
+		return "No model has been used in this session.", nil
+	}
+	row := func(name string, u providers.Usage) string {
+		in := u.Total() - u.Output
+		return fmt.Sprintf("\n| %s | %d | %d (%d%%) | %d | %d | %s |", name, in, u.CacheRead, 100*u.CacheRead/max(1, in), u.CacheWrite, u.Output, cost(u))
+	}
+	table := "| Model | Tokens in | Cache hits | Cache writes | Tokens out | Cost |\n|---|--:|--:|--:|--:|--:|"
+	for _, model := range slices.Sorted(maps.Keys(s.state.spentOn)) {
+		table += row(text.Code(model), s.state.spentOn[model])
+	}
+	if len(s.state.spentOn) > 1 {
+		table += row("Total", s.state.spent)
+	}
+	return table, nil
+}
+
+func cost(u providers.Usage) string {
+	if !u.Priced {
+		return "unknown"
+	}
+	return fmt.Sprintf("$%.4f", u.Cost)
+}
+
+func (s *Session) context(*Invocation) (string, error) {
+	system, specs := s.framing()+s.instructions(), s.toolSpecs()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	shares := []int{providers.Estimate(providers.Text(system)), providers.EstimateTools(specs), 0, 0, 0, 0}
+	for i, m := range s.state.conversation.Messages() {
+		share := map[providers.Role]int{providers.User: 3, providers.Assistant: 4, providers.Tool: 5}[m.Role]
+		if i == 0 && s.state.folded {
+			share = 2
+		}
+		shares[share] += providers.Estimate(m.Parts...)
+	}
+	used, window := s.state.size(), s.windowLocked()
+	table := "| Part | Tokens, estimated |\n|---|--:|"
+	for i, name := range []string{"System prompt and instructions", "Tool definitions", "Summary and pins", "Your messages and notes", "The model's replies", "Tool results"} {
+		table += fmt.Sprintf("\n| %s | %d |", name, shares[i])
+	}
+	if s.state.conversation.Len() == 0 {
+		used = shares[0] + shares[1]
+	}
+	return fmt.Sprintf("The context holds %d of %d tokens (%d%%). Compaction begins at %d.\n\n%s", used, window, 100*used/window, compact.Limit(window), table), nil
 }
 
 func (s *Session) permissions(*Invocation) (string, error) {

@@ -121,7 +121,7 @@ func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err
 		result = tools.Result{Text: "Error: " + failure.Error(), Failed: true}
 	}
 	result.Text = s.host.Secrets.Mask(result.Text)
-	if ended.Result, ended.Print = result, resultPrint(result.Text); c.repeat != nil {
+	if ended.Result, ended.Print = result, resultPrint(cmp.Or(result.Gist, result.Text)); c.repeat != nil {
 		ended.Text += c.repeat.observe(ended.Print)
 		ended.Print ^= c.repeat.call
 	}

@@ -26,6 +26,7 @@ type configuration struct {
 	rules       permission.File
 	projectOnly permission.File
 	places      permission.Places
+	warnings    []string
 }
 
 // trustAnswer is an answer about a project that holds for this session only.
@@ -62,20 +63,17 @@ func (s *Session) configure() (err error) {
 	c.awaitsTrust = c.needsTrust && !answered && c.saved != config.Distrusted
 
 	c.rules = c.projectOnly.Under(user, trusted)
-	var projectEnv []config.File
+	var inEffect *config.Project
 	if trusted {
-		projectEnv = append(projectEnv, c.project.File(config.EnvFile))
+		inEffect = c.project
 	}
-	if c.catalog, err = h.catalog(projectEnv...); err != nil {
+	if c.catalog, c.warnings, err = h.catalog(inEffect); err != nil {
 		return err
 	}
 	if last := s.setup.Load(); last != nil && last.project.Digest() == c.project.Digest() {
 		c.places = last.places
 	} else {
 		c.places = s.places(c.project)
-	}
-	if s.defaultModel == "" {
-		s.defaultModel = c.catalog.Default()
 	}
 	s.setup.Store(c)
 	s.refreshPolicyLocked()
@@ -118,6 +116,8 @@ var upstreamTools = strings.Fields("batch code_execution edit_lines index insert
 // reconfigure reads the configuration anew, asks about an untrusted project,
 // and warns of what will have no effect.
 func (s *Session) reconfigure(ctx context.Context) error {
+	s.setup.Load().catalog.LoadCached(ctx) // It names variables that hold keys.
+	defer s.ensureModel()
 	if err := s.configure(); err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (s *Session) reconfigure(ctx context.Context) error {
 	c, warnings := s.setup.Load(), s.warnings
 	s.warnings = nil
 	s.mu.Unlock()
-	for _, warning := range warnings {
+	for _, warning := range append(warnings, c.warnings...) {
 		s.warnOnce(warning)
 	}
 	if c.needsTrust && c.saved != config.Distrusted && ctx.Err() == nil {
@@ -180,7 +180,13 @@ func (s *Session) askTrust(ctx context.Context, c *configuration) error {
 	if err := s.configure(); err != nil || !trusted {
 		return err
 	}
-	s.show(OptionsChanged{s.Options()})
+	s.mu.Lock()
+	if s.state.epoch.Key == "" { // The project may name a default of its own.
+		s.defaultModel = ""
+	}
+	s.mu.Unlock()
+	s.ensureModel()
+	s.showOptions()
 	s.Warm()
 	return nil
 }

@@ -15,7 +15,21 @@ type Client interface {
 	Event(Event)
 	// Ask puts a question to the user. It must return when ctx ends.
 	Ask(ctx context.Context, q Question) Choice
+	// Pick returns the value that the user chooses, or "". Its error is
+	// errors.ErrUnsupported if the client cannot show a menu.
+	Pick(ctx context.Context, menu Menu) (string, error)
 }
+
+// Menu is a choice of one among many.
+type Menu struct {
+	Question string
+	Field    string // What is being chosen, in a word.
+	Items    []Item
+	Current  string
+}
+
+// Item is an entry of a Menu.
+type Item struct{ Value, Label string }
 
 // Event is something that a session shows. A replay consists of the same
 // events, except that text comes whole and those marked live do not come.
@@ -48,6 +62,7 @@ type Replied struct {
 type Notice struct {
 	Text    string
 	Warning bool
+	Report  bool // It is one of background work.
 }
 
 // CallStarted announces a tool call, before anything else about it.

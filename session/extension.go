@@ -37,6 +37,8 @@ type Feature struct {
 	BeforeRequest func(context.Context, providers.Model)
 	// Brief returns what the model should be told at this step, if anything.
 	Brief func(context.Context) string
+	// Anchor returns what the model must still have, word for word, after a compaction.
+	Anchor func() string
 	// AfterRun is called before a run's prompts are answered.
 	AfterRun func(context.Context, Outcome)
 }

@@ -37,6 +37,8 @@ type Host struct {
 	Secrets  *secret.Set
 	Log      *zap.Logger
 	Waits    Waits
+	// RunInit, if set, reads settings from an init.lua.
+	RunInit func(config.File, *config.Models) (warnings []string, err error)
 
 	ctx        context.Context
 	extensions []Extension
@@ -87,6 +89,7 @@ func (h *Host) New(setup Setup) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.ensureModel()
 	// A project that is yet to be trusted may supply the model.
 	if c := s.setup.Load(); !c.awaitsTrust {
 		err = c.catalog.Check(s.modelSpec())
@@ -125,7 +128,9 @@ func (h *Host) Load(setup Setup, replay bool) (*Session, error) {
 		return nil, errors.Join(err, log.Close())
 	}
 	s.log = log
-	err = s.restore(replay)
+	if err = s.restore(replay); err == nil {
+		s.ensureModel()
+	}
 	for _, f := range s.features {
 		if f.Open != nil && err == nil {
 			err = f.Open()
@@ -251,16 +256,39 @@ func (h *Host) List(dir string, after store.Info) iter.Seq[store.Info] {
 func (h *Host) Export(id string, to io.Writer) error { return h.store.Export(id, to) }
 
 // Catalog returns the providers as the user has set them up, outside any project.
-func (h *Host) Catalog() (*registry.Catalog, error) { return h.catalog() }
+func (h *Host) Catalog() (*registry.Catalog, error) {
+	catalog, _, err := h.catalog(nil)
+	return catalog, err
+}
 
-func (h *Host) catalog(projectEnv ...config.File) (*registry.Catalog, error) {
-	global, err := config.ReadFile(filepath.Join(h.Dirs.Config, config.EnvFile))
-	if err != nil {
-		return nil, err
+// catalog also takes in a project's files, which must be trusted.
+func (h *Host) catalog(project *config.Project) (_ *registry.Catalog, warnings []string, err error) {
+	files := map[string][]config.File{}
+	for _, name := range []string{config.EnvFile, config.InitFile} {
+		own, err := config.ReadFile(filepath.Join(h.Dirs.Config, name))
+		if err != nil {
+			return nil, nil, err
+		}
+		if files[name] = []config.File{own}; project != nil {
+			files[name] = append(files[name], project.File(name))
+		}
 	}
-	env, err := config.NewEnv(append([]config.File{global}, projectEnv...)...)
+	env, err := config.NewEnv(files[config.EnvFile]...)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return h.registry.Open(env)
+	settings := config.DefaultModels()
+	for _, f := range files[config.InitFile] {
+		if f.Text != "" && h.RunInit != nil {
+			more, err := h.RunInit(f, &settings)
+			if warnings = append(warnings, more...); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	if h.Settings.Fallback != nil {
+		settings.Fallback = h.Settings.Fallback
+	}
+	catalog, err := h.registry.Open(env, settings)
+	return catalog, warnings, err
 }

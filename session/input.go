@@ -24,19 +24,29 @@ func (s *Session) Prompt(blocks []Block, done func(Outcome)) {
 		return
 	}
 	call := &Invocation{Args: args, session: s, done: done}
+	for _, b := range blocks {
+		if b.Image != nil || b.Embedded {
+			call.attached = append(call.attached, b)
+		}
+	}
 	outcome := s.guard(func() (Stop, error) {
 		if err := s.commit(record{User: &userRecord{UserMessage: UserMessage{newMessageID(), blocks}, Local: true}}); err != nil {
 			return "", err
 		}
 		return EndTurn, s.invoke(c, call)
 	})
-	if mistake, ok := errors.AsType[InvalidError](outcome.Err); ok { // The user reads it where they typed it.
+	if !call.started {
+		done(s.explain(outcome))
+	}
+}
+
+// explain turns a mistake in a command into a message, which the user reads where they typed it.
+func (s *Session) explain(outcome Outcome) Outcome {
+	if mistake, ok := errors.AsType[InvalidError](outcome.Err); ok {
 		outcome = s.guard(func() (Stop, error) { return EndTurn, s.answer("Error: " + mistake.Error()) })
 		outcome.Mistaken = true
 	}
-	if !call.started {
-		done(outcome)
-	}
+	return outcome
 }
 
 // Steer adds a message to the turn under way, and reports whether there was
@@ -47,6 +57,12 @@ func (s *Session) Steer(blocks []Block, done func(Outcome)) (joined bool, err er
 	}
 	r, isNew := s.post(entry{prompt: blocks, started: done, joinOnly: done == nil})
 	return r != nil && !isNew, nil
+}
+
+// IsCommand reports whether a prompt is a slash command.
+func (s *Session) IsCommand(blocks []Block) bool {
+	_, _, ok := s.command(blocks)
+	return ok
 }
 
 // Invoke runs a slash command that the user has given by other means than
@@ -87,19 +103,43 @@ func (s *Session) post(e entry) (r *run, isNew bool) {
 type Invocation struct {
 	Args string
 
-	session *Session
-	done    func(Outcome)
-	started bool
+	session  *Session
+	done     func(Outcome)
+	started  bool
+	attached []Block
 }
 
 // Start has the runner ask the features for work: in the run under way, or else
 // in a new one that keeps this command's prompt open. It returns that run's
-// context, which is the one that the features' hooks get. It must be called at
-// most once, after all that can fail.
+// context, which is the one that the features' hooks get. What was attached to
+// the command goes to the model. It must be called at most once, after all that can fail.
 func (inv *Invocation) Start() context.Context {
 	var r *run
-	r, inv.started = inv.session.post(entry{started: inv.done})
+	r, inv.started = inv.session.post(entry{prompt: inv.attached, started: inv.done})
 	return r.ctx
+}
+
+// Defer has the command answered by slow work, which runs beside any turn until
+// it ends or is cancelled. It is called in place of Start.
+func (inv *Invocation) Defer(work func(context.Context) (string, error)) {
+	s := inv.session
+	ctx, cancel := context.WithCancel(s.ctx)
+	inv.started = true
+	s.mailbox.aside(inv, cancel)
+	s.background.Go(func() {
+		defer cancel()
+		outcome := s.guard(func() (Stop, error) {
+			answer, err := work(ctx)
+			if ctx.Err() != nil && s.ctx.Err() == nil || errors.Is(err, context.Canceled) {
+				return Cancelled, nil
+			} else if err != nil {
+				return "", err
+			}
+			return EndTurn, s.answer(answer)
+		})
+		s.mailbox.aside(inv, nil)
+		inv.done(s.explain(outcome))
+	})
 }
 
 func (s *Session) invoke(c Command, call *Invocation) error {

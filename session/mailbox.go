@@ -4,17 +4,19 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
+
+	"maki/providers"
 )
 
 // mailbox decides which run takes each input, and when one may start or end.
 // Its lock is never held while anything blocks, so Cancel always gets through.
 // Reports wait in the session's state, as they are saved; here they only nudge.
 type mailbox struct {
-	mu    sync.Mutex
-	runs  []*run // The one under way, then any that wait for it to clean up.
-	muted bool   // Work was stopped, so no report may start more until the user does.
-	woken int    // Requests made in woken runs since the user last started one.
+	mu     sync.Mutex
+	runs   []*run                             // The one under way, then any that wait for it to clean up.
+	muted  bool                               // Work was stopped, so no report may start more until the user does.
+	asides map[*Invocation]context.CancelFunc // Slow commands under way.
+	woken  int                                // Requests made in woken runs since the user last started one.
 }
 
 // run is a stretch of work, from a prompt to its answer. Prompts that arrive
@@ -30,12 +32,12 @@ type run struct {
 	// Guarded by the mailbox's lock.
 	prompts [][]Block
 	waiters []func(Outcome)
-	halted  bool // It is to make no more requests, unless for a prompt.
+	halted  bool // It is to make no more requests, unless for a prompt that comes later.
 	sealed  bool // It takes nothing more.
 
 	// The runner's own.
-	requests  int
-	holdUntil time.Time
+	model    string // The chosen one, once a reply has come.
+	requests int
 }
 
 type runKey struct{}
@@ -119,22 +121,46 @@ func (m *mailbox) nudge(ctx context.Context, wake bool) (started *run) {
 func (m *mailbox) take(r *run) (prompts [][]Block) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if prompts, r.prompts = r.prompts, nil; prompts != nil {
-		r.halted = false
-	}
+	prompts, r.prompts = r.prompts, nil
 	return prompts
+}
+
+// promptTokens estimates the prompts that a run has yet to take.
+func (m *mailbox) promptTokens(r *run) (tokens int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, b := range slices.Concat(r.prompts...) {
+		tokens += providers.Estimate(b.part())
+	}
+	return tokens
+}
+
+// aside notes how to cancel a slow command or, with nil, that it has ended.
+func (m *mailbox) aside(inv *Invocation, cancel context.CancelFunc) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.asides == nil {
+		m.asides = map[*Invocation]context.CancelFunc{}
+	}
+	if m.asides[inv] = cancel; cancel == nil {
+		delete(m.asides, inv)
+	}
 }
 
 // look reports whether a run has prompts to take, and whether it must stop.
 func (m *mailbox) look(r *run) (prompted, halted bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return r.prompts != nil, r.halted && r.prompts == nil
+	return r.prompts != nil, r.halted
 }
 
-func (m *mailbox) halt(r *run) {
+// halt stops a run. If gently is set, it does not stop one that has a prompt to serve.
+func (m *mailbox) halt(r *run, gently bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if gently && r.prompts != nil {
+		return
+	}
 	r.halted, m.muted = true, m.muted || r == m.current()
 	r.nudge()
 }
@@ -182,5 +208,8 @@ func (m *mailbox) cancel() {
 	m.muted = true
 	for _, r := range m.runs {
 		r.cancel()
+	}
+	for _, cancel := range m.asides {
+		cancel()
 	}
 }

@@ -2,8 +2,10 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"go.uber.org/zap"
 
@@ -69,13 +71,40 @@ func (s *Session) Options() Options {
 func (s *Session) optionsLocked() Options {
 	chosen, catalog := s.chosenLocked(), s.setup.Load().catalog
 	model := catalog.Describe(chosen.Model)
-	return Options{chosen.Mode, model, model.Thinking.Snap(chosen.Effort), chosen.Level, catalog.Accounts()}
+	return Options{chosen.Mode, model, model.Thinking.Snap(chosen.Effort), chosen.Level, catalog.Accounts(model.Provider)}
 }
 
 func (s *Session) showUsageLocked() {
-	if s.state.context > 0 {
-		window := s.setup.Load().catalog.Describe(s.chosenLocked().Model).Window
-		s.showLocked(UsageChanged{Context: s.state.context, Window: window, Spent: s.state.spent})
+	if s.state.spent.Total() > 0 {
+		used := s.state.context
+		if used == 0 {
+			used = s.state.conversation.Tokens()
+		}
+		s.showLocked(UsageChanged{Context: used, Window: s.windowLocked(), Spent: s.state.spent})
+	}
+}
+
+// windowLocked is the window of the model that last answered, until another is chosen.
+func (s *Session) windowLocked() int {
+	if s.window > 0 {
+		return s.window
+	}
+	return s.setup.Load().catalog.Describe(s.chosenLocked().Model).Window
+}
+
+// ensureModel finds a model for a session that has been given none.
+func (s *Session) ensureModel() {
+	if s.modelSpec() == "" {
+		found := s.setup.Load().catalog.Default(s.ctx)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.defaultModel = found
+	}
+}
+
+func (s *Session) remember(spec string) {
+	if err := s.setup.Load().catalog.Remember(spec); err != nil {
+		s.logger.Warn("remember the model", zap.Error(err))
 	}
 }
 
@@ -128,6 +157,9 @@ func (s *Session) SetModel(spec string, remember bool) error {
 		return err
 	}
 	catalog := s.setup.Load().catalog
+	ctx, cancel := context.WithTimeout(s.ctx, 5*time.Second)
+	defer cancel()
+	catalog.Await(ctx, spec)
 	if err := catalog.Check(spec); err != nil {
 		return err
 	}
@@ -136,11 +168,10 @@ func (s *Session) SetModel(spec string, remember bool) error {
 		return err
 	}
 	if remember {
-		if err := catalog.Remember(spec); err != nil {
-			s.logger.Warn("remember the model", zap.Error(err))
-		}
+		s.remember(spec)
 	}
 	s.mu.Lock()
+	s.window = 0
 	s.showUsageLocked()
 	s.mu.Unlock()
 	s.Warm()

@@ -73,23 +73,23 @@ func digest(texts ...string) string {
 	return hex.EncodeToString(sum.Sum(nil)[:8])
 }
 
-// enterEpoch starts a new epoch, unless the current one still fits the model,
-// the framing and the tools. Instructions that change later become a note.
-func (s *Session) enterEpoch(model providers.Model, instructions string) error {
-	framing, specs := s.framing(), s.toolSpecs()
-	identity := []string{model.Spec(), framing}
+// enterEpoch starts a new epoch, if forced to or if the current one no longer
+// fits the model, the framing and the tools. Instructions that change within one become a note.
+func (t *turn) enterEpoch(force bool) error {
+	framing, specs := t.framing(), t.toolSpecs()
+	identity := []string{t.model.Spec(), framing}
 	for _, spec := range specs {
 		identity = append(identity, spec.Name, spec.Description, string(spec.Schema))
 	}
-	key := digest(identity...)
-	if key != s.state.epoch.Key {
-		err := s.commit(record{Epoch: &epoch{Model: model.Spec(), System: systemPrompt(framing, instructions), Key: key, Instructions: digest(instructions)}})
-		if err != nil {
-			return err
-		}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.state.conversation.SetTools(specs)
+	if t.window = t.model.Window; !force && digest(identity...) == t.state.epoch.Key {
+		return nil
 	}
-	s.state.conversation.SetTools(specs)
-	return nil
+	return t.commitLocked(record{Epoch: &epoch{
+		Model: t.model.Spec(), Chosen: t.models[0], System: systemPrompt(framing, t.instructions), Key: digest(identity...), Instructions: digest(t.instructions),
+	}})
 }
 
 // Note marks text for the model as coming from Maki, not from the user.

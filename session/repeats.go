@@ -62,17 +62,27 @@ func callPrint(p providers.Part) uint64 {
 	return maphash.String(printSeed, p.Name+string(args))
 }
 
-// resultPrint identifies a result, but for durations such as 0.31s, which test
-// runners print and which differ on every run.
+// resultPrint identifies a result, but for durations such as 0.31s and times of
+// day, which test runners print and which differ on every run.
 func resultPrint(result string) uint64 {
 	var sum maphash.Hash
 	sum.SetSeed(printSeed)
+	held := "" // A number, until the next word shows whether it is a duration.
 	for word := range strings.FieldsSeq(result) {
-		number := strings.Trim(word, "()[],.")
-		unit := strings.TrimLeft(number, "0123456789.")
-		if unit == number || unit != "s" && unit != "ms" {
+		bare := strings.Trim(word, "()[],.")
+		switch unit := strings.TrimLeft(bare, "0123456789.:"); {
+		case (unit == "s" || unit == "ms") && unit == bare:
+			held = ""
+		case unit == "s", unit == "ms", unit == "" && strings.Count(bare, ":") == 2:
+		case unit == "":
+			_, _ = sum.WriteString(held)
+			held = word
+		default:
+			_, _ = sum.WriteString(held)
 			_, _ = sum.WriteString(word)
+			held = ""
 		}
 	}
+	_, _ = sum.WriteString(held)
 	return sum.Sum64()
 }

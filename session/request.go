@@ -12,17 +12,18 @@ import (
 )
 
 // retry makes a request until it succeeds or fails in a way that will not pass.
-func (s *Session) retry(ctx context.Context, model providers.Model, request func() error) error {
+// Policy is asked after each failure.
+func (s *Session) retry(ctx context.Context, model providers.Model, policy func() providers.Retries, request func() error) error {
 	for retries := 0; ; retries++ {
 		failure := request()
 		if failure == nil {
 			return nil
 		}
-		wait, err := providers.Backoff(failure, retries)
+		wait, err := policy().Backoff(failure, retries)
 		if err != nil {
-			return advise(err)
+			return err
 		}
-		s.show(Notice{Text: s.host.Secrets.Mask(fmt.Sprintf("%v. Retrying in %v.", failure, wait.Round(100*time.Millisecond))), Warning: true})
+		s.warn("%v. Retrying in %v.", failure, wait.Round(100*time.Millisecond))
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
@@ -34,38 +35,59 @@ func (s *Session) retry(ctx context.Context, model providers.Model, request func
 	}
 }
 
+func (s *Session) warn(format string, args ...any) {
+	s.show(Notice{Text: s.host.Secrets.Mask(fmt.Sprintf(format, args...)), Warning: true})
+}
+
 // advise adds what the user can do about a failure.
 func advise(err error) error {
 	failure, ok := errors.AsType[*providers.Error](err)
 	switch {
-	case ok && failure.Cause == providers.Credentials:
+	case ok && failure.Cause == providers.Credentials && failure.Status != 0:
 		return fmt.Errorf("%w. Check the key, or run `maki auth login %s`", err, failure.Provider)
 	case ok && (failure.Cause == providers.Overflow || failure.Cause == providers.Budget):
-		return fmt.Errorf("%w. The conversation does not fit the model; start a new session, or choose a model with a larger window", err)
+		return fmt.Errorf("%w. It does not fit the model; send less, or choose a model with a larger window", err)
 	}
 	return err
 }
 
-// ask gets and saves the model's next reply, and returns its calls.
-func (t *turn) ask() (calls []providers.Part, finish providers.Finish, err error) {
-	err = t.retry(t.ctx, t.request.Model, func() (err error) {
+// attempt is one model's try at the next reply.
+type attempt struct {
+	calls  []providers.Part
+	finish providers.Finish
+	shown  bool // Some text has reached the user.
+}
+
+// try gets and saves a reply from the model in use. If another model stands by, it retries less.
+func (t *turn) try(a *attempt, standby bool) error {
+	policy := func() providers.Retries {
+		retries := t.catalog.Retries()
+		if standby && !a.shown {
+			retries.Most = min(retries.Most, retriesBeforeFallback)
+		}
+		return retries
+	}
+	return t.retry(t.ctx, t.request.Model, policy, func() (err error) {
 		defer t.endStreaming()
 		reply := &replyRecord{ID: newMessageID(), Model: t.request.Model.Spec()}
 		draft := providers.NewDraft(func(kind providers.Kind, text string) {
+			a.shown = true
 			t.showPiece(Text{MessageID: reply.ID, Text: text, Thought: kind == providers.ThoughtPart})
 		})
 		failure := t.stream(draft)
-		reply.Parts, reply.Usage, finish = draft.Parts(), draft.Charge(t.request), draft.Finish
-		if failure != nil || finish == providers.Refused {
+		if failure == nil {
+			failure = t.silentCut(draft.Usage)
+		}
+		reply.Parts, reply.Usage, a.finish = draft.Parts(), draft.Charge(t.request), draft.Finish
+		if failure != nil || a.finish == providers.Refused {
 			// The model keeps what it said before a cancel, since the user may refer to it.
 			reply.Parts, reply.Abandoned = draft.Shown(), failure != nil && t.ctx.Err() == nil
 		}
 		if failure == nil || len(reply.Parts) > 0 || reply.Usage.Total() > 0 {
-			calls, err = t.saveReply(reply)
+			a.calls, err = t.saveReply(reply)
 		}
 		return cmp.Or(err, failure)
 	})
-	return calls, finish, err
 }
 
 // showPiece shows a piece of a reply. Until the reply ends, notices wait, since
@@ -131,7 +153,7 @@ func (t *turn) stream(draft *providers.Draft) error {
 	if err != nil {
 		return err
 	}
-	t.show(Notice{Text: t.host.Secrets.Mask(fmt.Sprintf("The images so far are now left out, as the model rejected them (%v).", failure)), Warning: true})
+	t.warn("The images so far are now left out, as the model rejected them (%v).", failure)
 	return t.commit(record{NoImages: true})
 }
 
@@ -141,6 +163,6 @@ const leastOutput = 1024
 // poisoned reports whether the prompt just sent would make every later request
 // fail as this one did, unless it is withdrawn.
 func (t *turn) poisoned(finish providers.Finish, err error) bool {
-	fresh := t.state.lastUser >= t.state.conversation.Len()-2 // Else the turn took up older work.
+	fresh := t.prompted && t.state.lastPrompt >= t.state.conversation.Len()-2 && (t.state.lastPrompt > 0 || !t.state.folded)
 	return fresh && (finish == providers.Refused || providers.Overflow.Is(err) || providers.Budget.Is(err))
 }

@@ -58,6 +58,9 @@ func (s *Session) run(r *run) {
 	}
 	s.mailbox.end(r, outcome)
 	s.ShowFailure(Outcome{Err: s.sync()})
+	if r.model != "" && r.model == s.setup.Load().catalog.Describe(s.modelSpec()).Spec() {
+		s.remember(r.model)
+	}
 }
 
 // ShowFailure tells the user of the error of work that no prompt waits for.
@@ -70,9 +73,17 @@ func (s *Session) ShowFailure(o Outcome) {
 // work takes turns for as long as there is reason to.
 func (s *Session) work(r *run) (stop Stop, err error) {
 	for stop = EndTurn; err == nil && (stop == EndTurn || stop == MaxTokens) && s.next(r); {
-		if stop, err = s.turn(r); errors.Is(err, ErrHalted) {
+		if s.wantsCompaction() {
+			err = s.compactBetweenTurns(r)
+		} else {
+			stop, err = s.turn(r)
+		}
+		if errors.Is(err, ErrHalted) {
 			stop, err = EndTurn, nil
 		}
+	}
+	if _, halted := s.mailbox.look(r); halted && stop == MaxTokens {
+		stop = EndTurn
 	}
 	return stop, err
 }
@@ -85,8 +96,11 @@ func (s *Session) next(r *run) bool {
 		case <-r.nudged:
 		default:
 		}
+		if s.wantsCompaction() {
+			return true
+		}
 		// In this order, since what is expected posts its last report before it goes.
-		pending := Pending{Expected: s.expected(false), Report: s.wakeDue()}
+		pending := Pending{Expected: s.expected(), Report: s.wakeDue()}
 		pending.Prompt, _ = s.mailbox.look(r)
 		if pending.Report && !pending.Prompt {
 			s.gather(r.ctx)
@@ -96,9 +110,8 @@ func (s *Session) next(r *run) bool {
 		case halted:
 			drive = Drive{}
 		case prompted:
-			r.holdUntil = time.Time{}
 			return true
-		case drive.Go, pending.Report && s.wake != config.WakeNextPrompt:
+		case drive.Go, pending.Report && s.Wakes():
 			return true
 		case drive.Until.IsZero() && s.wake == config.WakeHold:
 			drive.Until = s.hold(r)

@@ -9,6 +9,7 @@ import (
 	"maki/internal/jsonx"
 	"maki/internal/text"
 	"maki/providers"
+	"maki/providers/registry"
 	"maki/session/permission"
 	"maki/tools"
 )
@@ -94,8 +95,11 @@ func (s *Session) Recent(n int) (messages []providers.Message) {
 var ErrHalted = errors.New("the work was halted")
 
 // Halt ends the run of a context before its next request, and keeps reports from
-// starting another. A running command finishes, and a waiting prompt is still served.
-func (s *Session) Halt(ctx context.Context) { s.mailbox.halt(runOf(ctx)) }
+// starting another. A running command finishes. A waiting prompt is saved, but only a later one is served.
+func (s *Session) Halt(ctx context.Context) { s.mailbox.halt(runOf(ctx), false) }
+
+// Conclude is Halt, unless a prompt is waiting.
+func (s *Session) Conclude(ctx context.Context) { s.mailbox.halt(runOf(ctx), true) }
 
 // clearRequest gives the features their say before a model request.
 func (s *Session) clearRequest(ctx context.Context, model providers.Model) error {
@@ -114,37 +118,50 @@ func (s *Session) clearRequest(ctx context.Context, model providers.Model) error
 func (s *Session) Model(spec string) (providers.Model, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, 3*time.Second)
 	defer cancel()
-	_, model, err := s.connect(ctx, spec)
+	_, model, err := s.setup.Load().catalog.Connect(ctx, cmp.Or(spec, s.modelSpec()), nil)
 	return model, err
 }
 
-func (s *Session) connect(ctx context.Context, spec string) (providers.Provider, providers.Model, error) {
-	return s.setup.Load().catalog.Connect(ctx, cmp.Or(spec, s.modelSpec()))
-}
-
-// Consult asks a model one question, apart from the conversation and without
-// tools, within a run. What it costs counts as the session's.
+// Consult asks a model, or with "" the session's, one question apart from the
+// conversation and without tools, within a run. What it costs counts as the session's.
 func (s *Session) Consult(ctx context.Context, spec, system, question string) (answer string, err error) {
-	provider, model, err := s.connect(ctx, spec)
-	if err != nil {
-		return "", err
-	}
-	req := providers.Request{Model: model, Conversation: new(providers.Conversation), Effort: providers.Adaptive}
+	req := providers.Request{Conversation: new(providers.Conversation), Effort: providers.Adaptive}
 	req.Conversation.Begin(system)
 	req.Conversation.Append(providers.Message{Role: providers.User, Parts: []providers.Part{providers.Text(question)}})
-	if err := s.clearRequest(ctx, model); err != nil {
+	catalog := s.setup.Load().catalog
+	provider, model, err := catalog.Connect(ctx, cmp.Or(spec, s.modelSpec()), req.Conversation.Tokens)
+	if err = cmp.Or(err, s.clearRequest(ctx, model)); err != nil {
 		return "", err
 	}
-	err = s.retry(ctx, model, func() error {
+	req.Model = model.Leaving(req.Conversation.Tokens())
+	err = s.retry(ctx, model, catalog.Retries, func() error {
 		draft := providers.NewDraft(func(providers.Kind, string) {})
 		failure := provider.Stream(ctx, req, draft)
 		answer = providers.Join(draft.Parts(), providers.TextPart, "")
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		defer s.showUsageLocked()
-		return cmp.Or(s.commitLocked(record{Spent: draft.Charge(req)}), failure)
+		return cmp.Or(s.commitLocked(record{Spent: &spentRecord{model.Spec(), draft.Charge(req)}}), failure)
 	})
-	return answer, err
+	return answer, advise(err)
+}
+
+// Pick has the user choose from a menu. See Client.
+func (s *Session) Pick(ctx context.Context, menu Menu) (string, error) {
+	return s.client.Pick(ctx, menu)
+}
+
+// Discover rereads the keys and waits for the providers' models, a named one's
+// among them. With refresh it asks them all again.
+func (s *Session) Discover(ctx context.Context, slug string, refresh bool) (_ []registry.Account, failures []error, err error) {
+	s.setup.Load().catalog.LoadCached(ctx)
+	if err := s.configure(); err != nil {
+		return nil, nil, err
+	}
+	catalog := s.setup.Load().catalog
+	failures = catalog.Discover(ctx, cmp.Or(slug, s.modelSpec()), refresh, s.showOptions)
+	s.showOptions()
+	return catalog.Accounts(slug, s.Options().Model.Provider), failures, nil
 }
 
 // Forbids says why a deny rule would refuse a call that the user has asked for

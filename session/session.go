@@ -20,6 +20,7 @@ import (
 	"maki/internal/jsonx"
 	"maki/internal/pathx"
 	"maki/internal/text"
+	"maki/providers"
 	"maki/session/permission"
 	"maki/session/store"
 	"maki/tools"
@@ -60,6 +61,8 @@ type Session struct {
 	answered     trustAnswer
 	warnings     []string // For the next turn.
 	warned       map[string]bool
+	window       int // Of the model in use, or 0.
+	compactAsked *compactRequest
 	streaming    bool
 	deferred     []Notice // Until the streaming ends.
 	expectations []*expectation
@@ -69,7 +72,7 @@ type Session struct {
 func (h *Host) build(setup Setup) (*Session, error) {
 	s := &Session{
 		ID: setup.ID, host: h, client: setup.Client, logger: h.Log.WithLazy(zap.String("session", setup.ID)),
-		state:  state{callIDs: map[string]bool{}, showing: map[string]bool{}, saved: map[string]jsonx.Raw{}},
+		state:  state{callIDs: map[string]bool{}, showing: map[string]bool{}, saved: map[string]jsonx.Raw{}, spentOn: map[string]providers.Usage{}},
 		wake:   cmp.Or(h.Settings.Wake, setup.Wake, config.WakeHold),
 		warned: map[string]bool{},
 	}
@@ -148,8 +151,8 @@ func (s *Session) restore(replay bool) error {
 	if err != nil {
 		return err
 	}
-	if s.host.Settings.Model == "" && s.setup.Load().catalog.Check(s.state.epoch.Model) == nil {
-		s.defaultModel = s.state.epoch.Model
+	if s.host.Settings.Model == "" && s.setup.Load().catalog.Check(s.state.epoch.Chosen) == nil {
+		s.defaultModel = s.state.epoch.Chosen
 	}
 	s.refreshPolicyLocked()
 	// A full disk must not keep the history from being read. The next turn tries again.
@@ -184,14 +187,16 @@ func (s *Session) endCallsLocked(reason string, show func(Event)) error {
 
 // Warm starts, in the background, the slow work that opening a session puts off.
 func (s *Session) Warm() {
-	s.background.Go(func() {
-		if c := s.setup.Load(); c.catalog.Discover(s.ctx, s.modelSpec()) && s.ctx.Err() == nil {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.showLocked(OptionsChanged{s.optionsLocked()})
-			s.showUsageLocked()
-		}
-	})
+	s.background.Go(func() { s.setup.Load().catalog.Discover(s.ctx, s.modelSpec(), false, s.showOptions) })
+}
+
+func (s *Session) showOptions() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() == nil {
+		s.showLocked(OptionsChanged{s.optionsLocked()})
+		s.showUsageLocked()
+	}
 }
 
 func (s *Session) setTitle(title string, replace bool) error {

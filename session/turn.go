@@ -8,6 +8,7 @@ import (
 
 	"maki/internal/text"
 	"maki/providers"
+	"maki/providers/registry"
 )
 
 // turn is one exchange with a model: requests, and the calls that they ask
@@ -16,11 +17,24 @@ type turn struct {
 	*Session
 	run          *run
 	ctx          context.Context
-	provider     providers.Provider
-	request      providers.Request
+	picked       choices // As they were when it began.
+	catalog      *registry.Catalog
 	instructions string
-	repeats      repeats
-	nudged       bool // The model has been asked again after an empty reply.
+	prompted     bool // The user began it.
+
+	models    []string // The chosen one, then its fallbacks.
+	using     string   // Which of them request is for.
+	answering string   // Which of them the user has been told of.
+	provider  providers.Provider
+	model     providers.Model
+	request   providers.Request
+
+	requests int
+	cut      int    // Replies in a row that were cut off inside a call.
+	nudged   bool   // The model has been asked again after an empty reply.
+	remark   string // For the model, at the next step.
+	repeats  repeats
+	futile   int // Compactions in a row that have not made enough room.
 }
 
 // maxCutReplies is how many replies in a row may be cut off inside a call.
@@ -31,56 +45,9 @@ func (s *Session) turn(r *run) (Stop, error) {
 	if err != nil {
 		return "", err
 	}
-	prompted, _ := s.mailbox.look(r)
-	for requests, cut, nudge := 0, 0, false; r.ctx.Err() == nil; requests++ {
-		if err := s.clearRequest(r.ctx, t.request.Model); err != nil {
-			return "", err
-		}
-		if reason := t.exhausted(requests); reason != "" {
-			return MaxRequests, s.Say(reason)
-		}
-		briefing := t.briefing()
-		if nudge {
-			briefing.Notes, nudge = append(briefing.Notes, Note("Your reply was empty. Go on, or say where things stand.")), false
-		}
-		if err := s.admit(r, briefing); err != nil {
-			return "", err
-		}
-		if !t.awaitsReply() { // What called for this turn has been withdrawn.
-			return EndTurn, nil
-		}
-		calls, finish, err := t.ask()
-		if requests == 0 && t.poisoned(finish, err) {
-			if err != nil {
-				err = fmt.Errorf("%w. Your last message will not be sent again", err)
-			}
-			err = errors.Join(err, s.commit(record{Withdraw: true}))
-		}
-		switch {
-		case err != nil:
-			return "", err
-		case finish == providers.Refused:
-			return Refusal, nil
-		case len(calls) == 0 && finish == providers.Truncated:
-			return MaxTokens, nil
-		case len(calls) == 0 && !t.awaitsReply():
-			return EndTurn, nil
-		case len(calls) == 0 && !t.nudged:
-			t.nudged, nudge = true, true
-			continue
-		case len(calls) == 0 && requests == 1 && prompted:
-			return "", &providers.Error{Provider: t.request.Model.Provider, Message: "the model's reply was empty, twice"}
-		case len(calls) == 0: // It has worked, or was only told to go on, and has nothing to add.
-			s.show(Notice{Text: "The model ended its turn without a word."})
-			return EndTurn, nil
-		}
-		if err := t.runCalls(calls, finish == providers.Truncated); err != nil {
-			return "", err
-		}
-		if cut++; finish != providers.Truncated {
-			cut = 0
-		} else if cut == maxCutReplies {
-			return MaxTokens, nil
+	for ; r.ctx.Err() == nil; t.requests++ {
+		if stop, err := t.step(); stop != "" || err != nil {
+			return stop, err
 		}
 	}
 	return Cancelled, nil
@@ -91,30 +58,87 @@ func (s *Session) beginTurn(r *run) (*turn, error) {
 	err := s.endCallsLocked(interrupted, s.showLocked) // Left by a full disk.
 	s.mu.Unlock()
 	if r.woken && r.requests == 0 {
-		err = cmp.Or(err, s.Say("A background report has woken Maki. Send any message to interrupt it."))
+		err = cmp.Or(err, s.Say("A background report has woken Maki. Any message but a slash command interrupts it."))
 	}
 	if err = cmp.Or(err, s.reconfigure(r.ctx), r.ctx.Err()); err != nil {
 		return nil, err
 	}
-	chosen := s.chosen()
-	provider, model, err := s.connect(r.ctx, chosen.Model)
-	if err != nil {
-		return nil, err
+	t := &turn{Session: s, run: r, ctx: r.ctx, picked: s.chosen(), catalog: s.setup.Load().catalog, instructions: s.instructions()}
+	t.prompted, _ = s.mailbox.look(r)
+	t.request = providers.Request{Conversation: &s.state.conversation, SessionID: s.ID}
+	return t, t.chooseModels()
+}
+
+// step makes one request and runs its calls. It returns no Stop if the turn goes on.
+func (t *turn) step() (Stop, error) {
+	models := t.catalog.Healthiest(t.models)
+	if err := t.use(models[0]); err != nil {
+		return "", err
 	}
-	t := &turn{Session: s, run: r, ctx: r.ctx, provider: provider, instructions: s.instructions(), request: providers.Request{
-		Model: model, Conversation: &s.state.conversation, Effort: model.Thinking.Snap(chosen.Effort), SessionID: s.ID,
-	}}
-	return t, s.enterEpoch(model, t.instructions)
+	if err := t.clearRequest(t.ctx, t.model); err != nil {
+		return "", err
+	}
+	if reason := t.exhausted(); reason != "" {
+		return MaxRequests, t.Say(reason)
+	}
+	limit := t.host.Settings.MaxTurns
+	if t.request.NoCalls = limit > 0 && t.requests >= limit; t.request.NoCalls {
+		t.remark = "The limit on requests has been reached, and no more tools can be used. Say what is done, and what is left."
+	}
+	if err := t.admit(t.run, t.briefing()); err != nil {
+		return "", err
+	}
+	if !t.awaitsReply() { // What called for this turn has been withdrawn.
+		return EndTurn, nil
+	}
+	calls, finish, err := t.ask(models)
+	if t.requests == 0 && t.poisoned(finish, err) {
+		if err != nil {
+			err = fmt.Errorf("%w. Your last message will not be sent again", err)
+		}
+		err = errors.Join(err, t.commit(record{Withdraw: true}))
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case t.request.NoCalls:
+		return MaxRequests, t.Say(fmt.Sprintf("Stopped after %s, the limit set by --max-turns.", text.Count(limit, "model request")))
+	case finish == providers.Refused:
+		return Refusal, nil
+	case len(calls) == 0:
+		return t.endOfReplies(finish)
+	}
+	if t.cut++; finish != providers.Truncated {
+		t.cut = 0
+	}
+	if err := t.runCalls(calls, t.cut > 0); err != nil || t.cut == maxCutReplies {
+		return MaxTokens, err
+	}
+	return "", nil
+}
+
+// endOfReplies decides what a reply without calls means.
+func (t *turn) endOfReplies(finish providers.Finish) (Stop, error) {
+	switch empty := t.awaitsReply(); {
+	case finish == providers.Truncated:
+		return MaxTokens, nil
+	case empty && !t.nudged:
+		t.nudged, t.remark = true, "Your reply was empty. Go on, or say where things stand."
+		return "", nil
+	case empty && t.requests == 1 && t.prompted:
+		return "", &providers.Error{Provider: t.request.Model.Provider, Message: "the model's reply was empty, twice"}
+	case empty: // It has worked, or was only told to go on, and has nothing to add.
+		t.show(Notice{Text: "The model ended its turn without a word."})
+	}
+	return EndTurn, nil
 }
 
 // exhausted counts a request, and says why it may not be made, if it may not.
-func (t *turn) exhausted(requests int) (reason string) {
+func (t *turn) exhausted() (reason string) {
 	t.run.requests++
-	switch limit := t.host.Settings.MaxTurns; {
+	switch {
 	case t.repeats.stuck():
 		return fmt.Sprintf("Stopped: the model made the same call, with the same result, %d times running.", maxRepeats)
-	case limit > 0 && requests >= limit:
-		return fmt.Sprintf("Stopped after %s, the limit set by --max-turns.", text.Count(limit, "model request"))
 	case t.run.woken && (t.run.requests > maxWokenRequests || t.mailbox.countWoken() > maxUnattendedRequests):
 		return "Stopped: that is as much as Maki does unprompted. Send a message to go on."
 	}
@@ -143,6 +167,9 @@ func (t *turn) briefing() *userRecord {
 		if note := f.Brief(t.ctx); note != "" {
 			r.Notes = append(r.Notes, note)
 		}
+	}
+	if t.remark != "" {
+		r.Notes, t.remark = append(r.Notes, Note(t.remark)), ""
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

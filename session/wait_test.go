@@ -123,7 +123,8 @@ func BenchmarkGoalTurns(b *testing.B) {
 	defer server.Close()
 	r := rig.New(b)
 	host := r.Host(goal.Extension)
-	r.Write("~/config/.env", "VLLM_BASE_URL="+server.URL)
+	r.Write("~/config/.env", r.Read("~/config/.env")+"\nVLLM_BASE_URL="+server.URL)
+	r.Write("~/config/providers.toml", "[[vllm.models]]\nid = 'scripted'\ncontext_window = 9000000")
 	for b.Loop() {
 		requests, samples = 0, nil
 		printer := &headless.Printer{Out: io.Discard, Log: io.Discard}

@@ -62,6 +62,13 @@ func (e *Env) Remember(versions map[string]string) {
 	maps.Copy(e.seen, versions)
 }
 
+// ForgetInstructions has subfolders' instructions shown again, once the model may have lost them.
+func (e *Env) ForgetInstructions() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	maps.DeleteFunc(e.seen, func(key, _ string) bool { return strings.HasPrefix(key, instructionsKey) })
+}
+
 // claim remembers a version, and reports whether it is new. Of calls that run
 // side by side, only one wins.
 func (e *Env) claim(key, version string) bool {

@@ -19,6 +19,7 @@ var instructionNames = []string{
 }
 
 const (
+	instructionsKey   = "instructions:" // Before a folder, among the versions that the model knows.
 	localInstructions = "AGENTS.local.md"
 	maxInstructions   = 128 << 10 // Of one file.
 )
@@ -42,7 +43,7 @@ func (e *Env) nestedInstructions(file workspace.Path, saw map[string]string) str
 			continue
 		}
 		if found := e.instructionsIn(dir); found != "" {
-			key, version := "instructions:"+dir, contentVersion([]byte(found))
+			key, version := instructionsKey+dir, contentVersion([]byte(found))
 			if saw[key] = version; e.claim(key, version) {
 				out.WriteString(found)
 			}

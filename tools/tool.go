@@ -90,6 +90,9 @@ type Result struct {
 	Image  *providers.Image `json:"image,omitzero"`
 	Failed bool             `json:"failed,omitzero"`
 
+	// Gist, if set, is what of Text would be the same if the call were repeated to no purpose.
+	Gist string `json:"-"`
+
 	// For the user alone.
 	Diff  *Diff           `json:"diff,omitzero"`
 	Exit  *workspace.Exit `json:"exit,omitzero"`

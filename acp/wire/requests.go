@@ -33,6 +33,9 @@ type ClientCapabilities struct {
 	Auth struct {
 		Terminal Flag `json:"terminal"`
 	} `json:"auth"`
+	Elicitation struct {
+		Form Flag `json:"form"`
+	} `json:"elicitation"`
 	Session struct {
 		Notices Flag `json:"notices"`
 	} `json:"session"`

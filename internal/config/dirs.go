@@ -10,7 +10,7 @@ import (
 
 // Dirs are the folders that Maki shares with upstream Maki.
 type Dirs struct {
-	Home, Config, Data, State, Logs string
+	Home, Config, Data, State, Cache, Logs string
 }
 
 // FindDirs follows the XDG variables, unless ~/.maki exists and replaces them.
@@ -21,7 +21,7 @@ func FindDirs() (Dirs, error) {
 	}
 	legacy := filepath.Join(home, ".maki")
 	if info, err := os.Stat(legacy); err == nil && info.IsDir() {
-		return Dirs{Home: home, Config: legacy, Data: legacy, State: legacy, Logs: legacy}, nil
+		return Dirs{Home: home, Config: legacy, Data: legacy, State: legacy, Cache: legacy, Logs: legacy}, nil
 	}
 	xdg := func(name, fallback string) string {
 		if dir := os.Getenv(name); filepath.IsAbs(dir) {
@@ -34,6 +34,7 @@ func FindDirs() (Dirs, error) {
 		Config: xdg("XDG_CONFIG_HOME", ".config"),
 		Data:   xdg("XDG_DATA_HOME", ".local/share"),
 		State:  xdg("XDG_STATE_HOME", ".local/state"),
+		Cache:  xdg("XDG_CACHE_HOME", ".cache"),
 		Logs:   filepath.Join(home, ".local", "logs", "maki"),
 	}, nil
 }

@@ -15,10 +15,11 @@ import (
 const (
 	PermissionsFile = "permissions.toml"
 	EnvFile         = ".env"
+	InitFile        = "init.lua"
 )
 
 // gatedFiles are the files of a .maki folder that take effect only when trusted.
-var gatedFiles = []string{PermissionsFile, EnvFile}
+var gatedFiles = []string{PermissionsFile, EnvFile, InitFile}
 
 // Project is a folder's .maki configuration. Its files are read once, so what
 // the user trusts is what takes effect.

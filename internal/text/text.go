@@ -86,6 +86,21 @@ func IsName(s string, n int) bool {
 	return s != "" && len(s) <= n && strings.Trim(s, allowed) == ""
 }
 
+// Wildcard matches a pattern in which * stands for any text.
+func Wildcard(pattern, s string) bool {
+	pieces := strings.Split(pattern, "*")
+	s, ok := strings.CutPrefix(s, pieces[0])
+	if len(pieces) == 1 {
+		return ok && s == ""
+	}
+	for _, piece := range pieces[1 : len(pieces)-1] {
+		if ok {
+			_, s, ok = strings.Cut(s, piece)
+		}
+	}
+	return ok && strings.HasSuffix(s, pieces[len(pieces)-1])
+}
+
 // Duration returns "10m" for ten minutes, where time.Duration has "10m0s".
 func Duration(d time.Duration) string {
 	s := d.Round(time.Millisecond).String()

@@ -2,56 +2,81 @@ package registry
 
 import (
 	"cmp"
-	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net/http"
-	"os"
 	"slices"
 	"strings"
-	"time"
 
-	"maki/internal/atomicfile"
 	"maki/internal/config"
+	"maki/internal/text"
 	"maki/providers"
-	"maki/providers/anthropic"
 )
-
-const (
-	// defaultWindow is assumed of a model that nothing describes.
-	defaultWindow = 128_000
-	// patience is how long a request waits for a listing that it can do without.
-	patience = 2 * time.Second
-)
-
-// ErrNoModel says how to set up a model.
-var ErrNoModel = &providers.Error{Cause: providers.Credentials, Message: "no model is set up. " +
-	"Run `maki auth login`, or set ANTHROPIC_API_KEY or OPENROUTER_API_KEY. " +
-	"For a local server, set VLLM_BASE_URL or LLAMA_CPP_BASE_URL and pass -m vllm/MODEL or -m llama-cpp/MODEL"}
 
 // Catalog is the providers as one environment sets them up. Keys are read at
 // each use, so a login needs no restart. It is safe for concurrent use.
 type Catalog struct {
+	Env config.Env
+
+	settings   config.Models
 	registry   *Registry
 	file       config.File
-	env        config.Env
 	entries    []*entry
 	secretVars map[string]bool
 }
 
 func (c *Catalog) entry(slug string) (*entry, error) {
+	i := slices.IndexFunc(c.entries, func(e *entry) bool { return e.slug == slug })
+	if i >= 0 && c.entries[i].wire != "" {
+		return c.entries[i], nil
+	}
+	if p, ok := c.listedProviders()[slug]; ok {
+		e := generic(slug, p, c.Env)
+		if i >= 0 { // Its table in providers.toml adjusts it.
+			own := *c.entries[i]
+			own.name, own.wire, own.baseURL = e.name, e.wire, cmp.Or(own.baseURL, e.baseURL)
+			own.keyVars, own.keyOptional, own.mayCut = slices.Concat(own.keyVars, e.keyVars), false, false
+			e = &own
+		}
+		return e, nil
+	}
+	if i >= 0 {
+		return nil, c.file.Errorf("[%s] needs a protocol: %s%w", slug, protocols, errUnlisted)
+	}
 	var slugs []string
 	for _, e := range c.entries {
-		if e.slug == slug {
-			return e, nil
-		}
 		slugs = append(slugs, e.slug)
 	}
 	return nil, &config.Error{Source: "model", Err: fmt.Errorf(
-		"unknown provider %q: a model is written provider/id, with one of %s, or a provider that you add to %s",
-		slug, strings.Join(slugs, ", "), c.file.Path)}
+		"unknown provider %q: a model is written provider/id, with one of %s, a provider on Models.dev, or one that you add to %s%w",
+		slug, strings.Join(slugs, ", "), c.file.Path, errUnlisted)}
 }
 
-// parse splits provider/id, provider:id or a bare provider.
+// errUnlisted marks an error that the Models.dev catalog may mend once it has come.
+var errUnlisted = errors.New("")
+
+// all returns the built-in and configured providers, then those of the catalog that have a key meant for them.
+func (c *Catalog) all() (entries []*entry) {
+	for _, e := range c.entries {
+		if e, err := c.entry(e.slug); err == nil {
+			entries = append(entries, e)
+		}
+	}
+	listed, saved := c.listedProviders(), c.registry.savedSlugs()
+	for _, slug := range slices.Sorted(maps.Keys(listed)) {
+		// GITHUB_TOKEN and its like are set for other reasons than to choose a model.
+		keyed := slices.Contains(saved, slug) || slices.ContainsFunc(listed[slug].Env, func(name string) bool {
+			return strings.HasSuffix(name, "_API_KEY") && !c.secretVars[name] && c.Env.Get(name) != ""
+		})
+		if keyed && !slices.ContainsFunc(entries, func(e *entry) bool { return e.slug == slug }) {
+			entries = append(entries, generic(slug, listed[slug], c.Env))
+		}
+	}
+	return entries
+}
+
+// parse splits provider/id, provider:id or a bare provider. The id is empty if only a listing can tell.
 func (c *Catalog) parse(spec string) (*entry, string, error) {
 	slug, id := strings.TrimSpace(spec), ""
 	if slug == "" {
@@ -64,150 +89,81 @@ func (c *Catalog) parse(spec string) (*entry, string, error) {
 	if err != nil {
 		return nil, "", err
 	}
-	if id == "" && e.defaultModel == "" && len(e.models) > 0 {
-		id = e.models[0].ID
+	if id == "" {
+		if models := c.models(e); len(models) > 0 {
+			id = models[0].ID
+		}
+	} else if !c.allows(slug + "/" + id) {
+		return nil, "", &config.Error{Source: slug + "/" + id, Err: errors.New("allowed_models or excluded_models in init.lua rules this model out")}
 	}
-	return e, cmp.Or(id, e.defaultModel), nil
+	if slices.Contains(c.entries, e) {
+		return e, id, nil
+	}
+	for _, m := range c.index().Models(e.slug) { // The catalog may serve one model apart from the rest.
+		if m.ID == id && m.NPM != "" {
+			e.wire = wireOf(m.NPM)
+		}
+		if m.ID == id && m.API != "" && !e.configured {
+			e.baseURL = expand(m.API, c.Env.Get)
+		}
+	}
+	return e, id, nil
+}
+
+// allows applies the user's globs, in which * crosses a slash. An exclusion wins.
+func (c *Catalog) allows(spec string) bool {
+	matches := func(pattern string) bool { return text.Wildcard(pattern, spec) }
+	return (len(c.settings.Allowed) == 0 || slices.ContainsFunc(c.settings.Allowed, matches)) && !slices.ContainsFunc(c.settings.Excluded, matches)
 }
 
 func (c *Catalog) connect(e *entry) (*service, error) {
-	base, _ := e.address(c.env)
-	switch {
-	case e.wire == "":
-		return nil, c.file.Errorf("[%s] needs protocol = %q or %q", e.slug, chatWire, anthropicWire)
-	case e.wire != chatWire && e.wire != anthropicWire:
-		return nil, c.file.Errorf("[%s]: Maki does not speak the protocol %q; use %q or %q", e.slug, e.wire, chatWire, anthropicWire)
-	case !validURL(base):
-		return nil, &config.Error{Source: e.slug, Err: fmt.Errorf(
-			"the base URL must begin with http:// or https://; set %s, or base_url in %s", varName(e.slug, "BASE_URL"), c.file.Path)}
-	}
 	keys, source, err := c.keys(e)
 	if err != nil {
 		return nil, err
 	}
 	if source == Missing {
 		return nil, &providers.Error{Provider: e.slug, Cause: providers.Credentials,
-			Message: fmt.Sprintf("no API key. Run `maki auth login %s`, or set %s", e.slug, e.keyVar)}
+			Message: fmt.Sprintf("no API key. Run `maki auth login %s`, or set %s", e.slug, e.keyVars[0])}
+	}
+	c.registry.remember(e.keyVars[0], strings.Join(keys, ","))
+	base, _ := e.address(c.Env)
+	if !validURL(base) {
+		return nil, &config.Error{Source: e.slug, Err: fmt.Errorf(
+			"the base URL must begin with http:// or https://; set %s, or base_url in %s", varName(e.slug, "BASE_URL"), c.file.Path)}
 	}
 	header := http.Header{"User-Agent": {"maki"}}
 	for name, value := range e.headers {
 		header.Set(name, expand(value, func(variable string) string {
-			if c.env.Get(variable) == "" {
+			if c.Env.Get(variable) == "" {
 				err = c.file.Errorf("[%s]: the header %s needs the variable %s, which is not set", e.slug, name, variable)
 			}
-			return c.env.Get(variable)
+			return c.Env.Get(variable)
 		}))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return c.registry.service(e, base, keys, header), nil
+	return c.registry.service(e, c.settings, base, keys, header), nil
 }
 
 // setUp reports whether the user has done something to choose a provider.
-// Maki contacts no other.
 func (c *Catalog) setUp(e *entry) bool {
-	_, fromEnv := e.address(c.env)
+	_, fromEnv := e.address(c.Env)
 	_, source, _ := c.keys(e)
-	return e.wire != "" && source != Missing && (source != NotNeeded || fromEnv || e.configured)
-}
-
-// Default returns the model for a user who names none: the last one chosen, or
-// else that of the first provider that is set up. It is "" if there is none.
-func (c *Catalog) Default() string {
-	last, _ := os.ReadFile(c.registry.dirs.Own("model"))
-	if c.Check(string(last)) == nil {
-		return string(last)
-	}
-	for _, e := range c.entries {
-		if c.setUp(e) {
-			return e.slug
-		}
-	}
-	return ""
-}
-
-// Remember makes spec the default.
-func (c *Catalog) Remember(spec string) error {
-	return atomicfile.WritePrivate(c.registry.dirs.Own("model"), []byte(spec))
+	return source != Missing && (source != NotNeeded || fromEnv || e.configured)
 }
 
 // Check reports what would keep spec from being used, without any network.
+// A provider that the catalog may yet supply passes.
 func (c *Catalog) Check(spec string) error {
 	e, _, err := c.parse(spec)
+	if errors.Is(err, errUnlisted) && c.catalogPending() {
+		return nil
+	}
 	if err == nil {
 		_, err = c.connect(e)
 	}
 	return err
-}
-
-// Describe returns what is known so far of a model, without any network.
-func (c *Catalog) Describe(spec string) providers.Model {
-	e, id, err := c.parse(spec)
-	if err != nil {
-		return providers.Model{Provider: spec, Window: defaultWindow}
-	}
-	var listed []providers.Model
-	if s, err := c.connect(e); err == nil {
-		listed = s.listed()
-	}
-	return e.describe(id, listed)
-}
-
-// describe merges what the user wrote, what the server lists and what the id
-// tells, in that order of rank.
-func (e *entry) describe(id string, listed []providers.Model) providers.Model {
-	if id == "" && len(listed) > 0 {
-		id = listed[0].ID
-	}
-	m := providers.Model{Provider: e.slug, ID: id}
-	for _, source := range [][]providers.Model{e.models, listed} {
-		if i := slices.IndexFunc(source, func(known providers.Model) bool { return known.ID == id }); i >= 0 {
-			m = m.Over(source[i])
-		}
-	}
-	if e.wire == anthropicWire {
-		m = m.Over(anthropic.Describe(id))
-	}
-	return m.Over(providers.Model{Window: defaultWindow})
-}
-
-// Connect returns a model and its provider. It waits a little for the listing.
-func (c *Catalog) Connect(ctx context.Context, spec string) (providers.Provider, providers.Model, error) {
-	e, id, err := c.parse(spec)
-	if err != nil {
-		return nil, providers.Model{}, err
-	}
-	s, err := c.connect(e)
-	if err != nil {
-		return nil, providers.Model{}, err
-	}
-	if id == "" {
-		l := c.registry.list(s, 0)
-		if l.wait(ctx, 2*listTimeout); !l.finished() {
-			return nil, providers.Model{}, context.Cause(ctx)
-		} else if len(l.models) == 0 {
-			return nil, providers.Model{}, fmt.Errorf("%w; name a model, as in -m %s/MODEL", cmp.Or(l.err, fmt.Errorf("%s lists no models", e.slug)), e.slug)
-		}
-	} else if e.discover {
-		c.registry.list(s, listRetry).wait(ctx, patience)
-	}
-	return s.Provider, e.describe(id, s.listed()), nil
-}
-
-// Discover lists the models of spec's provider, and reports whether that
-// taught it anything. Other providers are not contacted until they are chosen.
-func (c *Catalog) Discover(ctx context.Context, spec string) bool {
-	e, id, err := c.parse(spec)
-	if err != nil || !e.discover && id != "" {
-		return false
-	}
-	s, err := c.connect(e)
-	if err != nil {
-		return false
-	}
-	c.registry.list(s, listRetry).wait(ctx, 2*listTimeout)
-	return len(s.listed()) > 0
 }
 
 // Account is a provider, as the user sees it.
@@ -216,24 +172,24 @@ type Account struct {
 	KeyVar     string
 	Key        KeySource
 	SetUp      bool
-	Models     []providers.Model // Those known so far, with only their names.
+	Models     []providers.Model // Those known so far that the user allows, with only their names.
 }
 
-// Accounts lists every provider.
-func (c *Catalog) Accounts() []Account {
-	accounts := make([]Account, len(c.entries))
-	for i, e := range c.entries {
-		a := Account{Slug: e.slug, Name: e.name, KeyVar: e.keyVar, SetUp: c.setUp(e)}
-		_, a.Key, _ = c.keys(e)
-		if s, err := c.connect(e); err == nil {
-			seen := map[string]bool{"": true}
-			for _, m := range slices.Concat([]providers.Model{{ID: e.defaultModel}}, e.models, s.listed()) {
-				if !seen[m.ID] {
-					seen[m.ID], a.Models = true, append(a.Models, providers.Model{Provider: e.slug, ID: m.ID, Name: m.Name})
-				}
-			}
+// Accounts lists the providers. Only those that are set up, or are named, have their models.
+func (c *Catalog) Accounts(named ...string) (accounts []Account) {
+	entries := c.all()
+	for _, slug := range named {
+		if e, err := c.entry(slug); err == nil && !slices.ContainsFunc(entries, func(e *entry) bool { return e.slug == slug }) {
+			entries = append(entries, e)
 		}
-		accounts[i] = a
+	}
+	for _, e := range entries {
+		a := Account{Slug: e.slug, Name: e.name, KeyVar: cmp.Or(c.keyVar(e), e.keyVars[0]), SetUp: c.setUp(e)}
+		if _, a.Key, _ = c.keys(e); a.SetUp || a.Key == NotNeeded || slices.Contains(named, e.slug) {
+			a.Models = c.models(e)
+		}
+		a.SetUp = a.SetUp || e.local && len(a.Models) > 0
+		accounts = append(accounts, a)
 	}
 	return accounts
 }

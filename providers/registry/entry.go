@@ -2,24 +2,27 @@ package registry
 
 import (
 	"cmp"
-	"maps"
+	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
 	"maki/internal/config"
-	"maki/internal/jsonx"
-	"maki/internal/text"
 	"maki/providers"
 	"maki/providers/chat"
+	"maki/providers/modelsdev"
 )
 
-// The values of protocol in providers.toml.
+// The wires. All but the last are values of protocol in providers.toml.
 const (
 	chatWire      = "openai"
+	responsesWire = "openai-responses"
 	anthropicWire = "anthropic"
+	geminiWire    = "google"
+	ollamaWire    = "ollama"
 )
+
+const protocols = `"openai", "openai-responses", "anthropic" or "google"`
 
 // entry is a provider as data.
 type entry struct {
@@ -27,169 +30,81 @@ type entry struct {
 	wire         string
 	dialect      chat.Dialect
 	baseURL      string
-	hostVar      string // Names the server without its /v1.
-	keyVar       string
+	hostVar      string   // Names the server without its /v1.
+	keyVars      []string // The first that is set counts.
 	keyOptional  bool
 	key          string // From providers.toml.
 	headers      map[string]string
 	topP         *float64
 	discover     bool
+	local        bool // It may be running here, though the user has said nothing of it.
+	mayCut       bool // Its server may drop part of a long prompt without saying so.
 	defaultModel string
-	models       []providers.Model
-	configured   bool // The user has a table for it.
+	models       []providers.Model // The user's own rows.
+	configured   bool              // The user has a table for it.
 }
 
+// builtins are in the order in which one is picked for a user who names none.
 func builtins() []*entry {
+	cloud := func(slug, name, wire string, dialect chat.Dialect, baseURL, defaultModel string, keyVars ...string) *entry {
+		return &entry{slug: slug, name: name, wire: wire, dialect: dialect, baseURL: baseURL, defaultModel: defaultModel, keyVars: keyVars, discover: slug != "fireworks-ai"}
+	}
+	own := func(e entry) *entry {
+		e.keyVars, e.keyOptional, e.discover = []string{varName(e.slug, "API_KEY")}, true, true
+		return &e
+	}
+	var plain chat.Dialect
 	return []*entry{
-		{
-			slug: "anthropic", name: "Anthropic", wire: anthropicWire, baseURL: "https://api.anthropic.com",
-			keyVar: "ANTHROPIC_API_KEY", discover: true, defaultModel: "claude-sonnet-5-5",
-			models: []providers.Model{{ID: "claude-sonnet-5-5"}, {ID: "claude-opus-5-5"}, {ID: "claude-haiku-5-5"}, {ID: "claude-fable-5-2"}},
-		},
-		{
-			slug: "openrouter", name: "OpenRouter", wire: chatWire, dialect: chat.Dialect{OpenRouter: true},
-			baseURL: "https://openrouter.ai/api/v1", keyVar: "OPENROUTER_API_KEY", discover: true, defaultModel: "openrouter/auto",
-		},
-		{
-			slug: "vllm", name: "vLLM", wire: chatWire, baseURL: "http://localhost:8000/v1",
-			keyVar: "VLLM_API_KEY", keyOptional: true, discover: true,
-		},
-		{
-			slug: "llama-cpp", name: "llama.cpp", wire: chatWire, baseURL: "http://localhost:8080/v1", hostVar: "LLAMA_CPP_HOST",
-			keyVar: "LLAMA_CPP_API_KEY", keyOptional: true, discover: true,
-		},
+		cloud("anthropic", "Anthropic", anthropicWire, plain, "https://api.anthropic.com", "claude-sonnet-5-5", "ANTHROPIC_API_KEY"),
+		cloud("openai", "OpenAI", responsesWire, plain, "https://api.openai.com/v1", "gpt-5.5", "OPENAI_API_KEY"),
+		cloud("google", "Google", geminiWire, plain, "https://generativelanguage.googleapis.com/v1beta", "gemini-pro-latest", "GEMINI_API_KEY"),
+		cloud("openrouter", "OpenRouter", chatWire, chat.Dialect{OpenRouter: true}, "https://openrouter.ai/api/v1", "openrouter/auto", "OPENROUTER_API_KEY"),
+		cloud("zai", "Z.AI", chatWire, plain /*ZAI*/, "https://api.z.ai/api/paas/v4", "glm-5.3", "ZHIPU_API_KEY"),
+		cloud("deepseek", "DeepSeek", chatWire, plain /*DeepSeek*/, "https://api.deepseek.com", "", "DEEPSEEK_API_KEY"),
+		cloud("mistral", "Mistral", chatWire, plain /*Mistral*/, "https://api.mistral.ai/v1", "mistral-medium-latest", "MISTRAL_API_KEY"),
+		cloud("xai", "xAI", chatWire, plain /*XAI*/, "https://api.x.ai/v1", "grok-4.6", "XAI_API_KEY"),
+		cloud("runinfra", "RunInfra", chatWire, plain, "https://api.runinfra.ai/v1", "deepseek-v4-1-flash", "RUNINFRA_GATEWAY_KEY", "RUNINFRA_API_KEY"),
+		cloud("fireworks-ai", "Fireworks AI", chatWire, plain /*Fireworks*/, "https://api.fireworks.ai/inference/v1", "accounts/fireworks/models/glm-5p3-flash", "FIREWORKS_API_KEY"),
+		own(entry{slug: "vllm", name: "vLLM", wire: chatWire, baseURL: "http://localhost:8000/v1"}),
+		own(entry{slug: "ollama", name: "Ollama", wire: ollamaWire, baseURL: "http://localhost:11434", hostVar: "OLLAMA_HOST", local: true, mayCut: true}),
+		own(entry{slug: "llama-cpp", name: "llama.cpp", wire: chatWire, dialect: plain /*LlamaCpp*/, baseURL: "http://localhost:8080/v1", hostVar: "LLAMA_CPP_HOST", local: true, mayCut: true}),
 	}
 }
 
-// otherSecretVars hold secrets that are not the key of a provider above.
-var otherSecretVars = []string{
-	"OPENAI_API_KEY", "GEMINI_API_KEY", "ZHIPU_API_KEY", "XAI_API_KEY", "DEEPSEEK_API_KEY", "MISTRAL_API_KEY",
-	"OLLAMA_API_KEY", "FIREWORKS_API_KEY", "RUNINFRA_API_KEY", "RUNINFRA_GATEWAY_KEY", "ANTHROPIC_AUTH_TOKEN",
-	"MAKI_SSH_PASSWORD", "MAKI_API_KEY",
+// otherSecretVars hold secrets that are no provider's key.
+var otherSecretVars = []string{"ANTHROPIC_AUTH_TOKEN", "MAKI_SSH_PASSWORD", "MAKI_API_KEY"}
+
+// wireOf goes by the package that the catalog names for a provider.
+func wireOf(npm string) string {
+	return cmp.Or(map[string]string{"@ai-sdk/anthropic": anthropicWire, "@ai-sdk/openai": responsesWire, "@ai-sdk/google": geminiWire}[npm], chatWire)
 }
 
-// table is a provider's table in providers.toml.
-type table struct {
-	DisplayName    string            `toml:"display_name"`
-	Protocol       string            `toml:"protocol"`
-	BaseURL        string            `toml:"base_url"`
-	APIKeyEnv      string            `toml:"api_key_env"`
-	APIKey         string            `toml:"api_key"`
-	Headers        map[string]string `toml:"headers"`
-	DefaultModel   string            `toml:"default_model"`
-	TopP           *float64          `toml:"top_p"`
-	DiscoverModels bool              `toml:"discover_models"`
-	Models         []modelRow        `toml:"models"`
-
-	// Upstream's keys that mean nothing here.
-	Plan                  any `toml:"plan"`
-	EnableFreeModels      any `toml:"enable_free_models"`
-	SubsidisedBy          any `toml:"subsidised_by"`
-	SupportsDeferredTools any `toml:"supports_deferred_tools"`
-	Overrides             any `toml:"overrides"`
-	Plugin                any `toml:"plugin"`
-}
-
-type modelRow struct {
-	ID               string                    `toml:"id"`
-	ContextWindow    uint32                    `toml:"context_window"`
-	MaxOutputTokens  uint32                    `toml:"max_output_tokens"`
-	SupportsThinking *bool                     `toml:"supports_thinking"`
-	RequiresThinking bool                      `toml:"requires_thinking"`
-	SupportsVision   *bool                     `toml:"supports_vision"`
-	ThinkingFields   map[string]map[string]any `toml:"thinking_fields"`
-	Input            *float64                  `toml:"pricing_input"`
-	Output           float64                   `toml:"pricing_output"`
-	CacheRead        float64                   `toml:"pricing_cache_read"`
-	CacheWrite       float64                   `toml:"pricing_cache_write"`
-
-	// Upstream's keys that mean nothing here.
-	Tier                 any `toml:"tier"`
-	SupportsToolExamples any `toml:"supports_tool_examples"`
-	FastInput            any `toml:"pricing_fast_input"`
-	FastOutput           any `toml:"pricing_fast_output"`
-}
-
-// readEntries returns the built-in providers as providers.toml changes them, then its own.
-func readEntries(f config.File) ([]*entry, error) {
-	var tables map[string]table
-	if err := f.DecodeTOML(&tables); err != nil {
-		return nil, err
+// generic makes an entry of a provider that only the catalog knows.
+func generic(slug string, p modelsdev.Provider, env config.Env) *entry {
+	e := &entry{slug: slug, name: cmp.Or(p.Name, slug), wire: wireOf(p.NPM), baseURL: expand(p.API, env.Get)}
+	e.keyVars = slices.DeleteFunc(slices.Clone(p.Env), func(name string) bool { return strings.Contains(p.API, "${"+name+"}") })
+	if len(e.keyVars) == 0 {
+		e.keyVars = []string{varName(slug, "API_KEY")}
 	}
-	entries := builtins()
-	for _, slug := range slices.Sorted(maps.Keys(tables)) {
-		t := tables[slug]
-		i := slices.IndexFunc(entries, func(e *entry) bool { return e.slug == slug })
-		if i < 0 {
-			if !validSlug(slug) {
-				return nil, f.Errorf("[%s]: a provider's name takes only letters, digits, - and _", slug)
-			}
-			if !slices.Contains([]string{"", chatWire, anthropicWire, "openai-responses", "google"}, t.Protocol) {
-				return nil, f.Errorf("[%s]: protocol is %q; use %q or %q", slug, t.Protocol, chatWire, anthropicWire)
-			}
-			i, entries = len(entries), append(entries, &entry{
-				slug: slug, name: slug, wire: t.Protocol, discover: t.DiscoverModels,
-				keyVar: cmp.Or(t.APIKeyEnv, varName(slug, "API_KEY")), keyOptional: t.APIKeyEnv == "",
-			})
-		}
-		e := entries[i]
-		e.name, e.baseURL = cmp.Or(t.DisplayName, e.name), cmp.Or(strings.TrimSpace(t.BaseURL), e.baseURL)
-		e.key, e.headers, e.topP, e.configured = t.APIKey, t.Headers, t.TopP, true
-		var models []providers.Model
-		for _, row := range t.Models {
-			m, err := row.model()
-			if err != nil || row.ID == "" {
-				return nil, f.Errorf("[[%s.models]]: each needs an id, and thinking_fields that JSON can hold", slug)
-			}
-			models = append(models, m)
-		}
-		e.defaultModel, e.models = cmp.Or(t.DefaultModel, e.defaultModel), append(models, e.models...)
-	}
-	return entries, nil
-}
-
-func (row modelRow) model() (m providers.Model, err error) {
-	m = providers.Model{
-		ID: row.ID, Window: int(row.ContextWindow), MaxOutput: int(row.MaxOutputTokens), Vision: providers.Supports(row.SupportsVision),
-		Thinking: providers.Thinking{Support: providers.Supports(row.SupportsThinking), Required: row.RequiresThinking},
-	}
-	if row.Input != nil {
-		m.Price = &providers.Price{Input: *row.Input, Output: row.Output, CacheRead: row.CacheRead, CacheWrite: row.CacheWrite}
-	}
-	if row.ThinkingFields != nil {
-		m.Thinking.Fields = map[providers.Effort]jsonx.Raw{}
-	}
-	for mode, fields := range row.ThinkingFields {
-		if m.Thinking.Fields[providers.Effort(mode)], err = jsonx.Marshal(fields); err != nil {
-			return m, err
-		}
-	}
-	for _, level := range providers.Levels {
-		if _, ok := m.Thinking.Fields[level]; ok {
-			m.Thinking.Levels = append(m.Thinking.Levels, level)
-		}
-	}
-	return m, nil
-}
-
-func validSlug(slug string) bool { return text.IsName(slug, 128) }
-
-// varName returns a provider's variable, such as LLAMA_CPP_BASE_URL.
-func varName(slug, suffix string) string {
-	return strings.ToUpper(strings.ReplaceAll(slug, "-", "_")) + "_" + suffix
+	return e
 }
 
 // address returns the base URL, and whether the environment gave it.
 func (e *entry) address(env config.Env) (base string, fromEnv bool) {
 	base = env.Get(varName(e.slug, "BASE_URL"))
 	if host := strings.TrimRight(env.Get(e.hostVar), "/"); base == "" && host != "" {
-		if base = strings.TrimSuffix(host, "/v1") + "/v1"; !strings.Contains(base, "://") {
-			base = "http://" + base
+		if !strings.Contains(host, "://") {
+			if _, _, err := net.SplitHostPort(host); err != nil && !strings.Contains(host, "/") {
+				usual, _ := url.Parse(e.baseURL)
+				host = net.JoinHostPort(strings.Trim(host, "[]"), cmp.Or(usual.Port(), "80"))
+			}
+			host = "http://" + host
 		}
+		base = strings.TrimSuffix(host, "/v1") + "/v1"
 	}
 	fromEnv, base = base != "", strings.TrimRight(cmp.Or(base, e.baseURL), "/")
-	if e.wire == anthropicWire {
-		base = strings.TrimSuffix(base, "/v1") // The wire's paths have it.
+	if e.wire == anthropicWire || e.wire == ollamaWire {
+		base = strings.TrimSuffix(base, "/v1") // These wires' paths start above it.
 	}
 	return base, fromEnv
 }
@@ -197,14 +112,4 @@ func (e *entry) address(env config.Env) (base string, fromEnv bool) {
 func validURL(base string) bool {
 	u, err := url.Parse(base)
 	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
-}
-
-// expand replaces each ${VAR} in a header's value. A bare $ is only a dollar sign.
-func expand(value string, lookup func(name string) string) string {
-	return os.Expand(strings.NewReplacer("${", "${", "$", "$$").Replace(value), func(name string) string {
-		if name == "$" {
-			return name
-		}
-		return lookup(name)
-	})
 }

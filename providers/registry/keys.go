@@ -3,9 +3,11 @@ package registry
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"maki/internal/atomicfile"
@@ -65,9 +67,17 @@ const (
 	Missing   KeySource = "missing"
 )
 
+// keyVar returns the first of a provider's variables that is set.
+func (c *Catalog) keyVar(e *entry) string {
+	if i := slices.IndexFunc(e.keyVars, func(name string) bool { return splitKeys(c.Env.Get(name)) != nil }); i >= 0 {
+		return e.keyVars[i]
+	}
+	return ""
+}
+
 func (c *Catalog) keys(e *entry) ([]string, KeySource, error) {
-	if keys := splitKeys(c.env.Get(e.keyVar)); keys != nil {
-		return keys, FromEnv, nil
+	if name := c.keyVar(e); name != "" {
+		return splitKeys(c.Env.Get(name)), FromEnv, nil
 	}
 	saved, err := c.registry.savedKey(e.slug)
 	switch {
@@ -100,12 +110,12 @@ func (r *Registry) remember(name, list string) {
 }
 
 // learnSecrets finds every secret that the configuration holds, in use or not,
-// so that all are masked and none is inherited.
-func (c *Catalog) learnSecrets() {
-	r := c.registry
+// so that all are masked. It returns the variables that commands must not inherit.
+func (c *Catalog) learnSecrets() (vars map[string]bool) {
+	r, vars := c.registry, map[string]bool{}
 	variable := func(name string) string {
-		c.secretVars[name] = true
-		for _, value := range c.env.Values(name) {
+		vars[name] = true
+		for _, value := range c.Env.Values(name) {
 			r.remember(name, value)
 		}
 		return ""
@@ -114,28 +124,43 @@ func (c *Catalog) learnSecrets() {
 		variable(name)
 	}
 	for _, e := range c.entries {
-		variable(e.keyVar)
-		r.remember(e.keyVar, e.key)
+		for _, name := range e.keyVars {
+			variable(name)
+		}
+		r.remember(e.keyVars[0], e.key)
 		for name, value := range e.headers {
-			if !secretHeader(name) {
-				continue
-			}
-			if literal := expand(value, variable); literal == value {
+			if secretHeader(name) && expand(value, variable) == value {
 				r.remember(varName(e.slug, "HEADER"), strings.TrimPrefix(value, "Bearer "))
 			}
 		}
-		base, _ := e.address(c.env)
-		if u, err := url.Parse(base); err == nil {
-			password, _ := u.User.Password()
-			r.remember(varName(e.slug, "PASSWORD"), password)
+		if base, _ := e.address(c.Env); strings.ContainsAny(base, "@?") {
+			if u, err := url.Parse(base); err == nil {
+				password, _ := u.User.Password()
+				r.remember(varName(e.slug, "URL"), strings.Join(slices.Concat(append(slices.Collect(maps.Values(u.Query())), []string{u.User.Username(), password})...), ","))
+			}
 		}
 	}
+	for _, p := range c.listedProviders() {
+		for _, name := range p.Env {
+			if strings.HasSuffix(name, "_API_KEY") { // Its others, such as GITHUB_TOKEN, are secret once they are used as keys.
+				r.remember(name, c.Env.Get(name))
+			}
+		}
+	}
+	for _, slug := range r.savedSlugs() {
+		_, _ = r.savedKey(slug) // A bad file is reported when its provider is used.
+	}
+	return vars
+}
+
+func (r *Registry) savedSlugs() (slugs []string) {
 	files, _ := os.ReadDir(r.dirs.Keys())
 	for _, f := range files {
 		if slug, ok := strings.CutSuffix(f.Name(), ".json"); ok && validSlug(slug) {
-			_, _ = r.savedKey(slug) // A bad file is reported when its provider is used.
+			slugs = append(slugs, slug)
 		}
 	}
+	return slugs
 }
 
 // secretHeader reports whether a header may hold a secret. Only those known to
@@ -152,7 +177,7 @@ func secretHeader(name string) bool {
 
 // ChildEnv returns the environment for commands: the session's, less its secrets.
 func (c *Catalog) ChildEnv() (environ []string) {
-	for _, pair := range c.env.Environ() {
+	for _, pair := range c.Env.Environ() {
 		if name, value, _ := strings.Cut(pair, "="); !c.secretVars[name] && c.registry.secrets.Mask(value) == value {
 			environ = append(environ, pair)
 		}

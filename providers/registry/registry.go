@@ -1,5 +1,5 @@
 // Package registry finds the user's providers: the built-in ones, those of
-// providers.toml, their keys, and the models that each lists.
+// providers.toml and of the Models.dev catalog, their keys, and their models.
 package registry
 
 import (
@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -15,38 +16,38 @@ import (
 	"maki/internal/config"
 	"maki/internal/secret"
 	"maki/providers"
-	"maki/providers/anthropic"
-	"maki/providers/chat"
 	"maki/providers/httpapi"
+	"maki/providers/modelsdev"
 )
 
-const (
-	listTimeout = 15 * time.Second
-	// listRetry is how long a failed listing stands before it is tried again.
-	listRetry = time.Minute
-)
-
-// Registry holds what the sessions of a process share: connections and listings.
+// Registry holds what the sessions of a process share: connections, listings,
+// and which models have failed.
 type Registry struct {
-	ctx     context.Context // Ends the listings in flight.
+	ctx     context.Context // Ends the lookups in flight.
 	dirs    config.Dirs
 	secrets *secret.Set
 	log     *zap.Logger
-	client  *http.Client
+
+	index        lookup[*modelsdev.Index] // From the cache,
+	fresh        lookup[struct{}]         // and replaced by this.
+	triedCatalog atomic.Bool
 
 	mu       sync.Mutex
-	services map[string]*service // By all that defines them.
+	clients  map[int]*http.Client // By their limit on connecting.
+	services map[string]*service  // By all that defines them.
+	resting  map[string]time.Time // Models that go last until then.
 }
 
 // New returns a Registry whose background work ends with ctx.
 func New(ctx context.Context, dirs config.Dirs, secrets *secret.Set, log *zap.Logger) *Registry {
-	r := &Registry{ctx: ctx, dirs: dirs, secrets: secrets, log: log, client: httpapi.NewClient(0), services: map[string]*service{}}
-	context.AfterFunc(ctx, r.client.CloseIdleConnections)
-	return r
+	return &Registry{
+		ctx: ctx, dirs: dirs, secrets: secrets, log: log,
+		clients: map[int]*http.Client{}, services: map[string]*service{}, resting: map[string]time.Time{},
+	}
 }
 
-// Open reads providers.toml and returns the providers as env sets them up.
-func (r *Registry) Open(env config.Env) (*Catalog, error) {
+// Open reads providers.toml and returns the providers as env and settings have them.
+func (r *Registry) Open(env config.Env, settings config.Models) (*Catalog, error) {
 	f, err := config.ReadFile(filepath.Join(r.dirs.Config, "providers.toml"))
 	if err != nil {
 		return nil, err
@@ -55,96 +56,51 @@ func (r *Registry) Open(env config.Env) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Catalog{registry: r, file: f, env: env, entries: entries, secretVars: map[string]bool{}}
-	c.learnSecrets()
+	c := &Catalog{Env: env, settings: settings, registry: r, file: f, entries: entries}
+	c.secretVars = c.learnSecrets()
 	return c, nil
 }
 
 // service is a provider at one address with one set of credentials.
 type service struct {
 	providers.Provider
-
-	mu      sync.Mutex
-	listing *listing
+	listing lookup[[]providers.Model]
+	details sync.Map // A model's id to its *lookup[providers.Model].
+	windows sync.Map // A model's id to the window chosen for it.
 }
 
-// listing is one attempt to list models. Its fields are set before done closes.
-type listing struct {
-	began  time.Time
-	done   chan struct{}
-	models []providers.Model
-	err    error
-}
-
-func (r *Registry) service(e *entry, base string, keys []string, header http.Header) *service {
-	id := fmt.Sprint(e.slug, e.wire, base, keys, header)
-	if e.topP != nil {
-		id += fmt.Sprint(*e.topP)
+func (s *service) detail(id string) *lookup[providers.Model] {
+	l, ok := s.details.Load(id)
+	if !ok {
+		l, _ = s.details.LoadOrStore(id, new(lookup[providers.Model]))
 	}
+	return l.(*lookup[providers.Model])
+}
+
+func (r *Registry) client(settings config.Models) *http.Client {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.clients[settings.ConnectSeconds] == nil {
+		client := httpapi.NewClient(time.Duration(settings.ConnectSeconds) * time.Second)
+		context.AfterFunc(r.ctx, client.CloseIdleConnections)
+		r.clients[settings.ConnectSeconds] = client
+	}
+	return r.clients[settings.ConnectSeconds]
+}
+
+func (r *Registry) service(e *entry, settings config.Models, base string, keys []string, header http.Header) *service {
+	id := fmt.Sprint(e.slug, e.wire, base, keys, header, settings.ConnectSeconds, settings.IdleSeconds, settings.TotalSeconds)
+	if e.topP != nil {
+		id += fmt.Sprint(" ", *e.topP)
+	}
+	client := r.client(settings)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.services[id] == nil {
-		endpoint := &httpapi.Endpoint{Client: r.client, Name: e.slug, BaseURL: base, Header: header, Keys: keys}
-		s := &service{Provider: &chat.Provider{Endpoint: endpoint, Dialect: e.dialect, TopP: e.topP}}
-		if e.wire == anthropicWire {
-			endpoint.KeyHeader, s.Provider = "X-Api-Key", &anthropic.Provider{Endpoint: endpoint}
-			if header.Get("Anthropic-Version") == "" {
-				header.Set("Anthropic-Version", anthropic.Version)
-			}
-		}
-		r.services[id] = s
+		r.services[id] = &service{Provider: e.speak(&httpapi.Endpoint{
+			Client: client, Name: e.slug, BaseURL: base, Header: header, Keys: keys,
+			Idle: time.Duration(settings.IdleSeconds) * time.Second, Total: time.Duration(settings.TotalSeconds) * time.Second,
+		})}
 	}
 	return r.services[id]
-}
-
-// list returns the service's listing, which it starts if there is none or if
-// the last one failed at least retry ago.
-func (r *Registry) list(s *service, retry time.Duration) *listing {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if l := s.listing; l != nil && (!l.finished() || l.err == nil || time.Since(l.began) < retry) {
-		return l
-	}
-	l := &listing{began: time.Now(), done: make(chan struct{})}
-	s.listing = l
-	go func() {
-		defer close(l.done)
-		ctx, cancel := context.WithTimeout(r.ctx, listTimeout)
-		defer cancel()
-		if l.models, l.err = s.Models(ctx); l.err != nil && r.ctx.Err() == nil {
-			r.log.Warn("list models", zap.Error(l.err))
-		}
-	}()
-	return l
-}
-
-// listed returns the models that the service has listed so far.
-func (s *service) listed() []providers.Model {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.listing == nil || !s.listing.finished() {
-		return nil
-	}
-	return s.listing.models
-}
-
-func (l *listing) finished() bool {
-	select {
-	case <-l.done:
-		return true
-	default:
-		return false
-	}
-}
-
-// wait returns when the listing ends, ctx does, or patience has passed since it began.
-func (l *listing) wait(ctx context.Context, patience time.Duration) {
-	if l.finished() {
-		return
-	}
-	select {
-	case <-l.done:
-	case <-ctx.Done():
-	case <-time.After(patience - time.Since(l.began)):
-	}
 }

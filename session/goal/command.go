@@ -15,6 +15,9 @@ import (
 // maxTerms bounds a goal's text, which is sent again with every continuation.
 const maxTerms = 32 << 10
 
+// slips are words that, alone, were surely meant as an action and not as a new goal.
+var slips = strings.Fields("status show help stop cancel continue pause resume clear")
+
 const noGoal = "No goal is set for this session."
 
 // command is /goal. A word such as "clear" is an action only if no objective follows it.
@@ -52,17 +55,25 @@ func (k *keeper) set(inv *session.Invocation) (err error) {
 	if g.Objective == "" {
 		return session.Invalid("the objective is missing; write it after the flags. No goal was set.")
 	}
+	if words := strings.Fields(strings.ToLower(g.Objective)); slices.Contains(slips, words[0]) && (len(words) == 1 || len(words) == 2 && number(words[1]) > 0) &&
+		!strings.HasPrefix(inv.Args, "-- ") {
+		return session.Invalid("%s is not an objective. Use `/goal` to show the goal, or `/goal pause`, `/goal resume [--max-turns N]` or `/goal clear`. No goal was set.", text.Code(g.Objective))
+	}
 	if err := k.feasible(g.Terms); err != nil {
 		return session.Invalid("%v. No goal was set.", err)
 	}
 	if err := cmp.Or(k.s.Save(termsKey, g.Terms), k.s.SuggestTitle(g.Objective)); err != nil {
 		return err
 	}
+	news := "Goal set."
+	if old := k.goal; old != nil && old.Status != Complete {
+		news = "Goal set, in place of " + text.Code(text.Line(old.Objective, 80)) + "."
+	}
 	k.goal, k.stint = g, nil
 	k.tally.forgetWritten()
 	k.begin(inv, false)
 	k.note = startNote(g)
-	k.s.Tell("Goal set.\n\n" + k.current().report(false))
+	k.s.Tell(news + "\n\n" + k.current().report(false))
 	return nil
 }
 
@@ -127,7 +138,10 @@ func (k *keeper) resume(inv *session.Invocation, args string) error {
 	if err := k.s.Save(termsKey, terms); err != nil {
 		return err
 	}
-	k.goal.Terms = terms
+	if k.goal.Terms = terms; k.running() { // Only the terms change: a completion under way still counts.
+		k.checkpoint()
+		return k.s.Say("The goal is running.\n\n" + k.current().report(true))
+	}
 	k.begin(inv, true)
 	k.s.Tell("Goal resumed.\n\n" + k.current().report(false))
 	return nil

@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	maxIdleTurns = 3
-	maxRefusals  = 10
+	maxIdleTurns    = 3
+	maxRefusals     = 10
+	maxStaleCalls   = 30
+	closingRequests = 3
 )
 
 // drive is called between turns, and decides whether there is another.
@@ -26,16 +28,16 @@ func (k *keeper) drive(ctx context.Context, pending session.Pending) session.Dri
 	st, waiting := k.stint, len(pending.Expected) > 0
 	if st.inTurn {
 		st.inTurn = false
-		// Ending a turn to wait for a report is the right thing, not idleness.
 		if progressed := k.tally.endTurn(); progressed || pending.Prompt {
 			st.idleTurns = 0
-		} else if !waiting && !pending.Report {
+		} else if !st.checkIn {
 			st.idleTurns++
 		}
+		st.checkIn = false
 	}
 	switch {
 	case !st.running:
-		k.s.Halt(ctx) // The prompt is not held for monitors that the goal has left behind.
+		k.s.Conclude(ctx) // The prompt is not held for monitors that the goal has left behind.
 		k.endStint()
 		return session.Drive{}
 	case st.fresh && !st.resumed:
@@ -78,7 +80,7 @@ func (k *keeper) wait(expected []string) session.Drive {
 	silence := Silences[st.checkIns]
 	until := st.silentSince.Add(silence)
 	if !time.Now().Before(until) {
-		st.checkIns++
+		st.checkIns, st.checkIn = st.checkIns+1, true
 		return k.proceed(fmt.Sprintf("There has been no report from %s for %s. Decide whether to go on waiting (end your turn), "+
 			"to look into it, or to stop the monitor.", names, text.Duration(silence)))
 	}
@@ -110,25 +112,37 @@ func (k *keeper) beforeRequest(ctx context.Context, model providers.Model) {
 		return
 	}
 	st := k.stint
-	if !st.running { // Only the closing answer is left, and the limits hold for that too.
-		k.count()
-		if reached, _ := k.goal.Spent.reached(k.goal.Limits, false); reached != "" {
-			k.s.Halt(ctx)
-			k.endStint()
-		}
+	if !st.running {
+		k.windDown(ctx)
 		return
 	}
-	switch {
+	switch stuck := k.tally.stuck(); {
 	case k.goal.Limits.Cost > 0 && model.Price == nil:
 		k.stop(Paused, "it has a cost limit, but the price of "+model.Spec()+" is unknown.", "Choose another model. "+resumeAdvice)
-	case k.tally.refusedRunning() >= maxRefusals:
-		k.stop(Paused, fmt.Sprintf("no progress, as the last %d calls were denied or invalid.", maxRefusals), resumeAdvice)
+	case stuck != "":
+		k.stop(Paused, "no progress, as "+stuck+".", resumeAdvice)
 	case k.withinLimits(false):
 		if st.fresh && k.note == "" { // It was resumed in the middle of a turn.
 			k.note = continuationNote(k.goal, "")
 		}
 		st.fresh, st.inTurn = false, true
 		k.checkpoint()
+	}
+}
+
+// windDown allows a goal that has ended its closing answer, within its limits,
+// but not to go on working. Once the user has spoken, the turn is theirs.
+func (k *keeper) windDown(ctx context.Context) {
+	k.count()
+	st := k.stint
+	switch reached, _ := k.goal.Spent.reached(k.goal.Limits, false); {
+	case st.closing < 0, k.tally.promptCount() > st.prompts:
+		k.endStint()
+	case st.closing == 0, reached != "":
+		k.s.Conclude(ctx)
+		k.endStint()
+	default:
+		st.closing--
 	}
 }
 
@@ -141,6 +155,19 @@ func (k *keeper) brief(ctx context.Context) (note string) {
 	}
 	note, k.note = k.note, ""
 	return note
+}
+
+func (k *keeper) anchor() string {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	switch g := k.current(); {
+	case g == nil, g.Status == Complete:
+		return ""
+	case g.Status == Active:
+		return continuationNote(g, "")
+	default:
+		return g.note("There is a goal, but it is " + string(g.Status) + ". Do not take it up again unless the user asks.")
+	}
 }
 
 func (k *keeper) afterRun(ctx context.Context, outcome session.Outcome) {

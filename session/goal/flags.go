@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,10 +18,20 @@ import (
 
 const flagNames = "--check, --require, --judge, --max-turns, --max-tokens, --max-time and --max-cost"
 
-// lateFlag finds a flag that was meant as one, but stands inside the objective.
-var lateFlag = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\s((?:--|—|–)(?:max[-_]?\w*[ =]+\$?\d|(?:check|require)[ =]+["'“‘]|judge[ =]+\S+/))`)
+var flagInText = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)\s((?:--?|—|–)(?:max[-_]\w+|check|require|judge))[ =]+(\S+)`)
 })
+
+// lateFlag returns a flag that stands inside the objective with what looks like its value.
+func lateFlag(objective string) string {
+	prose := strings.Fields("flag option argument parameter switch mode is and or to in for does should")
+	for _, found := range flagInText().FindAllStringSubmatch(objective, -1) {
+		if !slices.Contains(prose, strings.TrimRight(strings.ToLower(found[2]), "s.,;")) && !slices.Contains(prose, found[2]) {
+			return found[1]
+		}
+	}
+	return ""
+}
 
 // parse reads the flags at the start of args into terms, and returns the rest,
 // which is the objective exactly as it was typed.
@@ -34,8 +45,8 @@ func parse(args string, terms *Terms) (objective string, err error) {
 		}
 		// Any dash counts, since editors turn two into one long one.
 		if bare := strings.TrimLeft(name, "-—–"); bare == name || bare == "" {
-			if late := lateFlag().FindStringSubmatch(args); late != nil {
-				return "", fmt.Errorf("flags must come before the objective; if %s is part of it, put -- before the objective", text.Code(strings.Fields(late[1])[0]))
+			if late := lateFlag(args); late != "" {
+				return "", fmt.Errorf("flags must come before the objective; if %s is part of it, put -- before the objective", text.Code(late))
 			}
 			return args, nil
 		}
@@ -58,7 +69,7 @@ var errUnknownFlag = errors.New("unknown flag")
 // cutValue takes a word, or text in quotes. Inside double quotes, \" and \\ are escapes.
 func cutValue(s string) (value, rest string, err error) {
 	opening, size := utf8.DecodeRuneInString(s)
-	closing, quoted := map[rune]rune{'"': '"', '\'': '\'', '“': '”', '‘': '’'}[opening]
+	closing, quoted := map[rune]rune{'"': '"', '\'': '\'', '`': '`', '“': '”', '‘': '’'}[opening]
 	if !quoted {
 		end := strings.IndexFunc(s+" ", unicode.IsSpace)
 		if end == 0 || strings.HasPrefix(s, "--") {

@@ -95,6 +95,11 @@ type stint struct {
 	fresh   bool // It has had no turn.
 	resumed bool
 	inTurn  bool
+	checkIn bool // This turn is for a silence.
+
+	// Once it is not running: how many more requests it may make, for a closing
+	// answer, and the count of the user's messages then.
+	closing, prompts int
 
 	countedAt time.Time       // Spend has been counted up to this time,
 	counted   providers.Usage // and this total of the session's.
@@ -113,7 +118,7 @@ func Extension(s *session.Session) session.Feature {
 			Name: "goal", Description: "Work until an objective is met; show, pause, resume or clear the goal",
 			Hint: `[--check "command"] [--max-turns N] objective | pause | resume | clear`, Run: k.command,
 		}},
-		Listen: k.tally.listen, Open: k.open, Drive: k.drive, Brief: k.brief, BeforeRequest: k.beforeRequest, AfterRun: k.afterRun,
+		Listen: k.tally.listen, Open: k.open, Drive: k.drive, Brief: k.brief, Anchor: k.anchor, BeforeRequest: k.beforeRequest, AfterRun: k.afterRun,
 	}
 }
 
@@ -167,10 +172,9 @@ func (k *keeper) count() {
 	if st == nil {
 		return
 	}
-	now, total, spent := time.Now(), k.s.Spent(), &k.goal.Spent
-	spent.Tokens += total.Total() - st.counted.Total()
-	spent.Cost += total.Cost - st.counted.Cost
-	spent.Seconds += now.Sub(st.countedAt).Seconds()
+	now, total := time.Now(), k.s.Spent()
+	k.goal.Spent.add(total.Minus(st.counted))
+	k.goal.Spent.Seconds += now.Sub(st.countedAt).Seconds()
 	st.countedAt, st.counted = now, total
 }
 
@@ -196,7 +200,7 @@ func (k *keeper) checkpoint() {
 // settle ends the goal's activity, and tells the user. The turn under way goes on.
 func (k *keeper) settle(status Status, summary, message string) {
 	if k.goal.Status, k.goal.Summary, k.note = status, summary, ""; k.stint != nil {
-		k.stint.running = false
+		k.stint.running, k.stint.closing, k.stint.prompts = false, closingRequests, k.tally.promptCount()
 	}
 	k.checkpoint()
 	k.s.Tell(message)
@@ -208,7 +212,9 @@ func (k *keeper) stop(status Status, reason, advice string) {
 		k.s.Halt(k.stint.fence)
 	}
 	k.settle(status, reason, "Goal "+string(status)+": "+reason+" "+advice)
-	k.note = stoppedNote(status)
+	if k.note = stoppedNote(status); k.stint != nil {
+		k.stint.closing = -1 // It is halted, so any further request is for the user.
+	}
 }
 
 const resumeAdvice = "Send `/goal resume` to go on."

@@ -19,6 +19,7 @@ func TestParse(t *testing.T) {
 		"--max-tokens 5kk x": "!a count", "--max-tokens 1e3 x": "!a count", "--max-cost NaN x": "!dollars", "--max-cost 2,50 x": "!dollars", "--max-time 30 x": "!a time",
 		"--check 'a x": "!not closed", "--check '' x": "!some text", "--check --max-turns 3 x": "!needs a value", `--check "a"b x`: "!closing quote",
 		"—max-turns 3 x": "!unknown flag", "-max-turns 3 x": "!unknown flag", "--nope": "!unknown flag", `x --check "a"`: "!before the objective", "x --max-turn 3": "!before the objective",
+		"x --check make": "!before the objective", "x -Max-Cost .50": "!before the objective", "--check `a b` x": `"x" ["a b"] {0 0 0 0}`,
 	} {
 		var terms Terms
 		objective, err := parse(args, &terms)
@@ -42,9 +43,10 @@ func FuzzParse(f *testing.F) {
 
 func TestVerdict(t *testing.T) {
 	for want, answers := range map[[2]bool][]string{
-		{true, true}:   {"PASS", "**Pass.** It holds.", "Verdict: PASS\nNo test fails.", "<think>fail?</think>\nPASS", "```json\n{\"verdict\":\"pass\"}\n```", `{"pass":true}`},
-		{false, true}:  {"FAIL", "fail: it does not pass", `{"pass":false}`},
-		{false, false}: {"", "It should pass.", "Passing is hard", "PASS or FAIL?", "PASS/FAIL", "not PASS", `{"verdict":"pass","pass":false}`, "{}"},
+		{true, true}:  {"PASS", "**Pass.** It holds.", "Verdict: PASS\nNo test fails.", "<think>fail?</think>\nPASS", "```json\n{\"verdict\":\"pass\"}\n```", `{"pass":true}`},
+		{false, true}: {"FAIL", "fail: it does not pass", `{"pass":false}`, "FAIL\nIt has a stray </think> pass."},
+		{false, false}: {"", "It should pass.", "Passing is hard", "PASS or FAIL?", "PASS/FAIL", "not PASS", `{"verdict":"pass","pass":false}`, "{}",
+			"PASS: false", "PASS = no", "PASS | FAIL", "**PASS** or **FAIL**", "PASS - no wait, FAIL", "PASS\nOr rather:\nFAIL"},
 	} {
 		for _, answer := range answers {
 			if pass, readable := verdict(answer); [2]bool{pass, readable} != want {

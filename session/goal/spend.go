@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"maki/internal/text"
+	"maki/providers"
 )
 
 // Spend is what a goal has used, or may use.
@@ -16,6 +17,8 @@ type Spend struct {
 	Cost    float64 `json:"cost,omitzero"` // In US dollars.
 	Seconds float64 `json:"seconds,omitzero"`
 }
+
+func (s *Spend) add(u providers.Usage) { s.Tokens, s.Cost = s.Tokens+u.Total(), s.Cost+u.Cost }
 
 func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
 

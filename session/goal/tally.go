@@ -1,8 +1,11 @@
 package goal
 
 import (
+	"fmt"
+	"hash/maphash"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"maki/session"
@@ -19,14 +22,16 @@ type tally struct {
 	names      map[string]string // Of the calls under way.
 	recent     []uint64
 	progressed bool
-	refusals   int
+	refusals   int // Calls in a row that did nothing,
+	stale      int // and that brought nothing new.
+	prompts    int
 	written    map[string]bool // By the file tools, ignored files too.
 }
 
 func (t *tally) watch(on bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.on, t.names, t.recent, t.progressed, t.refusals = on, map[string]string{}, nil, false, 0
+	t.on, t.names, t.recent, t.progressed, t.refusals, t.stale = on, map[string]string{}, nil, false, 0, 0
 }
 
 func (t *tally) forgetWritten() {
@@ -42,6 +47,12 @@ func (t *tally) listen(e session.Event) {
 		return
 	}
 	switch e := e.(type) {
+	case session.UserMessage:
+		t.stale, t.refusals, t.prompts = 0, 0, t.prompts+1
+	case session.Notice:
+		if _, news, _ := strings.Cut(e.Text, "]"); e.Report { // Without the label, which may hold an id.
+			t.learn(maphash.String(seed, news))
+		}
 	case session.CallStarted:
 		t.names[e.ID] = e.Name
 	case session.CallEnded:
@@ -50,14 +61,22 @@ func (t *tally) listen(e session.Event) {
 		if e.Diff != nil && t.written != nil {
 			t.written[e.Diff.Path] = true
 		}
+		if t.stale++; !e.Refused && !own {
+			t.learn(e.Print)
+		}
 		if e.Refused || own && e.Failed {
 			t.refusals++
-		} else if !own {
+		} else if !own && !e.Own {
 			t.refusals = 0
 		}
-		if !e.Refused && !own && !slices.Contains(t.recent, e.Print) {
-			t.progressed, t.recent = true, append(t.recent[max(0, len(t.recent)-remembered+1):], e.Print)
-		}
+	}
+}
+
+var seed = maphash.MakeSeed()
+
+func (t *tally) learn(news uint64) {
+	if !slices.Contains(t.recent, news) {
+		t.progressed, t.stale, t.recent = true, 0, append(t.recent[max(0, len(t.recent)-remembered+1):], news)
 	}
 }
 
@@ -69,11 +88,24 @@ func (t *tally) endTurn() (progressed bool) {
 	return progressed
 }
 
-// refusedRunning is how many calls in a row have done nothing.
-func (t *tally) refusedRunning() int {
+// stuck says how the calls of the turn under way have got nowhere, if they have.
+func (t *tally) stuck() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.refusals
+	switch {
+	case t.refusals >= maxRefusals:
+		return fmt.Sprintf("the last %d calls were denied, were invalid, or failed to complete it", maxRefusals)
+	case t.stale >= maxStaleCalls:
+		return fmt.Sprintf("the last %d calls all repeated earlier ones, with the same results", maxStaleCalls)
+	}
+	return ""
+}
+
+// promptCount is how many messages the user has sent.
+func (t *tally) promptCount() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.prompts
 }
 
 func (t *tally) writtenFiles() []string {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -33,6 +34,9 @@ func (k *keeper) verify(ctx context.Context, g *Goal, summary string) (changed s
 		return fmt.Errorf("the goal is not complete, and stays %s: %s", g.Status, fmt.Sprintf(format, args...))
 	}
 	for _, check := range g.Checks {
+		if err := k.stillWanted(g); err != nil {
+			return "", err
+		}
 		call, err := k.checkCall(check)
 		if err != nil {
 			return "", err
@@ -47,10 +51,13 @@ func (k *keeper) verify(ctx context.Context, g *Goal, summary string) (changed s
 	}
 	changed = k.changedFiles(ctx, g)
 	for _, requirement := range g.Requires {
-		answer, err := k.s.Consult(ctx, g.Judge, judgePrompt, k.evidence(g, requirement, summary, changed))
+		if err := k.stillWanted(g); err != nil {
+			return "", err
+		}
+		answer, err := k.judge(ctx, g, k.evidence(g, requirement, summary, changed))
 		switch pass, readable := verdict(answer); {
 		case errors.Is(err, session.ErrHalted):
-			return "", errors.New("the goal was stopped before the reviewer could be asked")
+			return "", errors.New("the goal was stopped, or reached a limit, before the reviewer could be asked")
 		case err != nil:
 			return "", cmp.Or(ctx.Err(), k.judgeFailed(g, err))
 		case !readable:
@@ -60,6 +67,31 @@ func (k *keeper) verify(ctx context.Context, g *Goal, summary string) (changed s
 		}
 	}
 	return changed, nil
+}
+
+// stillWanted fails if the user has paused or replaced the goal since its completion began.
+func (k *keeper) stillWanted(g *Goal) error {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	_, err := k.updatable(update{GoalID: g.ID, ExecutionID: g.ExecutionID, Status: Complete})
+	return err
+}
+
+// judge asks for a verdict. A blocked goal has no stint to check and count its spend, so that is done here.
+func (k *keeper) judge(ctx context.Context, g *Goal, evidence string) (string, error) {
+	if reached, _ := g.Spent.reached(g.Limits, false); g.Status == Blocked && reached != "" {
+		return "", session.ErrHalted
+	}
+	before := k.s.Spent()
+	answer, err := k.s.Consult(ctx, g.Judge, judgePrompt, evidence)
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.stint == nil && g.Status == Blocked && k.goal != nil && k.goal.ID == g.ID {
+		k.goal.Spent.add(k.s.Spent().Minus(before))
+		g.Spent = k.goal.Spent
+		k.checkpoint()
+	}
+	return answer, err
 }
 
 // judgeFailed blocks the goal, as any provider's failure does: the model cannot mend it.
@@ -101,7 +133,7 @@ func (k *keeper) evidence(g *Goal, requirement, summary, changed string) string 
 // verdict reads a judge's answer: PASS or FAIL at its start, or a JSON object
 // that says so. Anything else, or anything that says both, is not readable.
 func verdict(answer string) (pass, readable bool) {
-	if _, after, ok := strings.Cut(answer, "</think>"); ok {
+	if _, after, ok := strings.Cut(answer, "</think>"); ok && strings.HasPrefix(strings.TrimSpace(answer), "<think>") {
 		answer = after
 	}
 	answer = strings.TrimPrefix(strings.Trim(answer, "` \t\r\n"), "json")
@@ -111,18 +143,21 @@ func verdict(answer string) (pass, readable bool) {
 	}
 	if jsonx.Unmarshal([]byte(answer), &object) == nil {
 		if answer = object.Verdict; object.Pass != nil {
-			answer += map[bool]string{true: ": pass", false: ": fail"}[*object.Pass]
+			answer += map[bool]string{true: "\nPASS", false: "\nFAIL"}[*object.Pass]
 		}
 	}
-	first, _, _ := strings.Cut(strings.TrimSpace(strings.ToLower(answer)), "\n")
-	first = strings.TrimPrefix(strings.TrimLeft(first, "#*_: "), "verdict")
-	first = strings.TrimLeft(first, "*_: ")
+	first, rest, _ := strings.Cut(strings.TrimSpace(answer), "\n")
+	first = strings.TrimLeft(strings.TrimPrefix(strings.TrimLeft(strings.ToLower(first), "#*_ "), "verdict"), "*_: ")
 	if strings.HasPrefix(first, "fail") {
 		return false, true
 	}
-	// "Passing judgement is hard" and "pass or fail?" are no verdicts.
-	rest, pass := strings.CutPrefix(first, "pass")
-	next, _ := utf8.DecodeRuneInString(strings.TrimSpace(rest) + ".")
-	pass = pass && !unicode.IsLetter(next) && !strings.ContainsRune("?/", next) && !strings.HasSuffix(rest, ": fail")
+	reason, pass := strings.CutPrefix(first, "pass")
+	reason = strings.TrimLeft(reason, "*_ \r")
+	mark, _ := utf8.DecodeRuneInString(reason + ".")
+	words := append(strings.FieldsFunc(reason, func(r rune) bool { return !unicode.IsLetter(r) }), "")
+	pass = pass && strings.ContainsRune(".!:-—–", mark) && !slices.Contains([]string{"no", "not", "false"}, words[0]) && !slices.Contains(words, "fail")
+	for line := range strings.Lines(rest) {
+		pass = pass && !strings.HasPrefix(strings.TrimLeft(line, "#*_ "), "FAIL")
+	}
 	return pass, pass
 }

@@ -5,6 +5,7 @@ package headless
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -111,7 +112,7 @@ type block struct {
 // Run sends the prompt to a session whose client is p, and waits for the end.
 // It also returns the status of the goal that the prompt worked on, if any.
 func (p *Printer) Run(s *session.Session, prompt []session.Block) (session.Outcome, goal.Status) {
-	began := time.Now()
+	began, before := time.Now(), s.Spent()
 	p.sessionID = s.ID
 	switch p.Format {
 	case Text:
@@ -122,6 +123,7 @@ func (p *Printer) Run(s *session.Session, prompt []session.Block) (session.Outco
 	done := make(chan session.Outcome, 1)
 	s.Prompt(prompt, func(o session.Outcome) { done <- o })
 	outcome := <-done
+	p.result.spent = s.Spent().Minus(before)
 	p.result.DurationMS = time.Since(began).Milliseconds()
 	p.report(outcome)
 	if p.writeErr != nil {
@@ -138,10 +140,14 @@ func (p *Printer) report(outcome session.Outcome) {
 	r := p.result
 	r.Type, r.Subtype, r.SessionID, r.StopReason = "result", "success", p.sessionID, outcome.Stop
 	r.Cost, r.Usage = r.spent.Cost, usageOf(r.spent)
-	switch r.IsError = outcome.Stop != session.EndTurn || outcome.Mistaken || r.Goal != nil && r.Goal.Status != goal.Complete; {
+	if r.IsError = outcome.Stop != session.EndTurn || outcome.Mistaken; r.Goal != nil {
+		r.IsError = r.Goal.Status != goal.Complete || outcome.Err != nil || outcome.Stop == session.Cancelled
+		r.Result = cmp.Or(r.Result, r.Goal.Summary)
+	}
+	switch {
 	case outcome.Err != nil:
 		r.Subtype, r.Result = "error_during_execution", p.Secrets.Mask(outcome.Err.Error())
-	case outcome.Stop == session.MaxRequests:
+	case r.IsError && outcome.Stop == session.MaxRequests:
 		r.Subtype = "error_max_turns"
 	case r.IsError:
 		r.Subtype = "error_during_execution"
@@ -181,7 +187,7 @@ func (p *Printer) Event(e session.Event) {
 		p.goalChanged(e.Goal)
 	case session.Replied:
 		p.result.NumTurns++
-		p.result.Result, p.result.spent = providers.Join(e.Parts, providers.TextPart, ""), p.result.spent.Plus(e.Usage)
+		p.result.Result = providers.Join(e.Parts, providers.TextPart, "")
 		line.Message.ID, line.Message.Model, line.Message.Usage = e.MessageID, e.Model, usageOf(e.Usage)
 		for _, part := range e.Parts {
 			switch {
@@ -220,6 +226,9 @@ func (p *Printer) goalChanged(g *goal.Goal) {
 	}
 	p.result.Goal = &Goal{g.Objective, g.Status, g.Summary, g.Spent.Turns}
 }
+
+// Pick implements session.Client.
+func (*Printer) Pick(context.Context, session.Menu) (string, error) { return "", errors.ErrUnsupported }
 
 // Ask implements session.Client. Where nobody can answer, a question is a denial.
 func (p *Printer) Ask(_ context.Context, q session.Question) session.Choice {

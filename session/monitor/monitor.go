@@ -212,15 +212,24 @@ func (w *watcher) command(inv *session.Invocation) (string, error) {
 		return "", session.Invalid("use `/monitors` to list them, and `/monitors stop <id|all>` to stop them.")
 	}
 	all := words[1] == "all"
-	var lines []string
-	for _, m := range w.stop(func(m *monitor) bool { return all || strconv.Itoa(m.id) == words[1] }) {
+	stopped := w.stop(func(m *monitor) bool { return all || strconv.Itoa(m.id) == words[1] })
+	for _, m := range stopped {
 		w.tell(fmt.Sprintf("The user has stopped monitor %d (%q). It will report no more.", m.id, m.label))
-		lines = append(lines, m.awaitStop())
 	}
-	if lines == nil && !all {
+	if stopped == nil && !all {
 		return "", session.Invalid("there is no running monitor with the id %s; `/monitors` lists them.", text.Code(text.Line(words[1], 40)))
 	}
-	return cmp.Or(strings.Join(lines, "  \n"), noMonitors), nil
+	if stopped == nil {
+		return noMonitors, nil
+	}
+	inv.Defer(func(context.Context) (string, error) { // A process may take a second to die.
+		var lines []string
+		for _, m := range stopped {
+			lines = append(lines, m.awaitStop())
+		}
+		return strings.Join(lines, "  \n"), nil
+	})
+	return "", nil
 }
 
 // awaitStop waits until a stopped monitor's processes are gone, and says so.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"maki/internal/luapattern"
 	"maki/internal/text"
@@ -56,10 +58,13 @@ func startTool(w *watcher) *tools.Tool {
 					return tools.Result{}, err
 				}
 				next := "Its reports will wait for your next turn."
-				if in.Wake {
+				if in.Wake && w.s.Wakes() {
 					next = "If you have nothing else to do, end your turn: you will be resumed when it reports."
 				}
-				return tools.Result{Text: fmt.Sprintf("Started [%s] (id %d). %s", m.label, m.id, next)}, nil
+				if slices.ContainsFunc([]string{`\d`, `\s`, `\w`, `\b`, `\.`, `\[`, "(?"}, func(habit string) bool { return strings.Contains(in.Match, habit) }) {
+					next += ` Note: match is a Lua pattern, in which \ and (? are plain text. If you meant \d, stop this monitor and use %d.`
+				}
+				return tools.Result{Text: fmt.Sprintf("Started [%s] (id %d). %s", m.label, m.id, next), Gist: next}, nil
 			}
 			return call, nil
 		})

@@ -8,6 +8,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"maki/internal/pathx"
+	"maki/internal/text"
 )
 
 // Rule allows or denies some calls of a tool.
@@ -41,25 +42,10 @@ func (r Rule) matchesText(command string) bool {
 	if r.Exact || !strings.Contains(r.Pattern, "*") {
 		return false
 	}
-	if bare, ok := strings.CutSuffix(r.Pattern, " *"); ok && wildcard(bare, command) {
+	if bare, ok := strings.CutSuffix(r.Pattern, " *"); ok && text.Wildcard(bare, command) {
 		return true
 	}
-	return wildcard(r.Pattern, command)
-}
-
-// wildcard matches a pattern in which * stands for any text.
-func wildcard(pattern, s string) bool {
-	pieces := strings.Split(pattern, "*")
-	s, ok := strings.CutPrefix(s, pieces[0])
-	if len(pieces) == 1 {
-		return ok && s == ""
-	}
-	for _, piece := range pieces[1 : len(pieces)-1] {
-		if ok {
-			_, s, ok = strings.Cut(s, piece)
-		}
-	}
-	return ok && strings.HasSuffix(s, pieces[len(pieces)-1])
+	return text.Wildcard(r.Pattern, command)
 }
 
 // matchesPath applies the rule to an absolute path.
@@ -74,7 +60,7 @@ func (r Rule) matchesPath(file string) bool {
 		}
 	}
 	// As in .gitignore, denying a bare name denies it in every folder.
-	return r.Deny && !strings.Contains(r.Pattern, "/") && wildcard(r.Pattern, path.Base(file))
+	return r.Deny && !strings.Contains(r.Pattern, "/") && text.Wildcard(r.Pattern, path.Base(file))
 }
 
 func matchPath(pattern, file string, deny bool) bool {

@@ -43,6 +43,8 @@ func (a *app) login(cmd *cobra.Command, args []string) error {
 	} else if slug, err = pickProvider(cmd, accounts); err != nil {
 		return err
 	}
+	catalog.Await(cmd.Context(), slug)
+	accounts = catalog.Accounts(slug)
 	i := slices.IndexFunc(accounts, func(account registry.Account) bool { return account.Slug == slug })
 	if i < 0 {
 		return cmp.Or(catalog.Check(slug), session.Invalid("%q is not a provider's name", slug))
@@ -78,11 +80,12 @@ func pickProvider(cmd *cobra.Command, accounts []registry.Account) (string, erro
 	return answer, err
 }
 
-func (a *app) logout(_ *cobra.Command, args []string) error {
+func (a *app) logout(cmd *cobra.Command, args []string) error {
 	catalog, err := a.host.Catalog()
 	if err != nil {
 		return err
 	}
+	catalog.Await(cmd.Context(), args[0])
 	forgot, err := catalog.ForgetKey(args[0])
 	if forgot {
 		fmt.Printf("Removed the saved key for %s.\n", args[0])
@@ -92,11 +95,12 @@ func (a *app) logout(_ *cobra.Command, args []string) error {
 	return err
 }
 
-func (a *app) authStatus(*cobra.Command, []string) error {
+func (a *app) authStatus(cmd *cobra.Command, _ []string) error {
 	catalog, err := a.host.Catalog()
 	if err != nil {
 		return err
 	}
+	catalog.LoadCached(cmd.Context())
 	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	for _, account := range catalog.Accounts() {
 		status := string(account.Key)

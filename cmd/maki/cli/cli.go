@@ -16,9 +16,12 @@ import (
 	"maki/internal/config"
 	"maki/internal/logfile"
 	"maki/internal/secret"
+	"maki/luaplugins"
 	"maki/session"
 	"maki/session/goal"
 	"maki/session/monitor"
+	"maki/session/picker"
+	"maki/session/pin"
 )
 
 // Version is the release that this source is.
@@ -83,6 +86,7 @@ func (a *app) root() *cobra.Command {
 
 	s, flags := &a.settings, root.PersistentFlags()
 	flags.StringVarP(&s.Model, "model", "m", "", "the model, as `provider/id`")
+	flags.StringArrayVar(&s.Fallback, "fallback", nil, "a `model` to use while those before it are unavailable; repeatable")
 	flags.BoolVar(&s.Yolo, "yolo", false, "allow, unasked, all that no rule denies")
 	flags.BoolVar(&s.Yolo, "dangerously-skip-permissions", false, "the same as --yolo")
 	flags.BoolVar(&s.Trust, "trust", false, "trust the project's .maki folder for this run")
@@ -99,7 +103,7 @@ func (a *app) root() *cobra.Command {
 	}
 	flags.Lookup("dangerously-skip-permissions").Hidden = true
 
-	root.AddCommand(a.acpCommand(), a.promptCommand(), a.authCommand(), a.trustCommand(), a.sessionCommand())
+	root.AddCommand(a.acpCommand(), a.promptCommand(), a.authCommand(), a.modelsCommand(), a.trustCommand(), a.sessionCommand())
 	return root
 }
 
@@ -108,7 +112,7 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 		return errors.New("--max-turns must be at least 1")
 	}
 	switch wake := &a.settings.Wake; {
-	case *wake == "auto", *wake == config.WakePush && cmd == cmd.Root(): // After -p there is no later.
+	case *wake == "auto", *wake == config.WakePush && (cmd == cmd.Root() || cmd.Flags().Changed("drain")): // For a script there is no later.
 		*wake = ""
 	case *wake != config.WakePush && *wake != config.WakeHold && *wake != config.WakeNextPrompt:
 		return fmt.Errorf("unknown --wake %q: use auto, push, hold or next-prompt", *wake)
@@ -124,7 +128,8 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	a.host = session.NewHost(cmd.Context(), dirs, a.settings, &a.secrets, log, goal.Extension, monitor.Extension)
+	a.host = session.NewHost(cmd.Context(), dirs, a.settings, &a.secrets, log, goal.Extension, monitor.Extension, picker.Extension, pin.Extension)
+	a.host.RunInit = luaplugins.RunInit
 	return nil
 }
 

@@ -1,0 +1,33 @@
+package wire
+
+// ElicitationRequest is elicitation/create, for a form.
+type ElicitationRequest struct {
+	SessionRequest
+	Mode    string `json:"mode"`
+	Message string `json:"message"`
+	Schema  struct {
+		Type       string               `json:"type"`
+		Properties map[string]FormField `json:"properties"`
+		Required   []string             `json:"required"`
+	} `json:"requestedSchema"`
+}
+
+// FormField is a single choice.
+type FormField struct {
+	Type    string       `json:"type"`
+	Title   string       `json:"title"`
+	Default string       `json:"default,omitzero"`
+	OneOf   []FormChoice `json:"oneOf"`
+}
+
+// FormChoice is a value of a FormField.
+type FormChoice struct {
+	Const string `json:"const"`
+	Title string `json:"title"`
+}
+
+// ElicitationResponse is the filled form, if Action is "accept".
+type ElicitationResponse struct {
+	Action  string            `json:"action"`
+	Content map[string]string `json:"content"`
+}
