@@ -53,6 +53,10 @@ func (c *Catalog) Default(ctx context.Context) string {
 			return e.slug
 		}
 	}
+	// A table that lacks its protocol was surely meant to be used, and its error names the cause.
+	if i := slices.IndexFunc(c.entries, func(e *entry) bool { return e.wire == "" }); i >= 0 {
+		return c.entries[i].slug
+	}
 	return ""
 }
 

@@ -152,11 +152,12 @@ func (p *Printer) report(outcome session.Outcome) {
 	case r.IsError:
 		r.Subtype = "error_during_execution"
 	}
-	if p.Format != Text {
+	switch {
+	case p.Format != Text:
 		p.print(r)
-	} else if outcome.Mistaken {
+	case outcome.Mistaken:
 		fmt.Fprintln(p.Log, r.Result)
-	} else if outcome.Err == nil && r.Result != "" {
+	case outcome.Err == nil && r.Result != "":
 		_, p.writeErr = fmt.Fprintln(p.Out, strings.TrimRight(r.Result, "\n"))
 	}
 }
