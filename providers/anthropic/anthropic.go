@@ -2,6 +2,7 @@
 package anthropic
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -26,10 +27,14 @@ type Provider struct {
 }
 
 type settings struct {
-	Model        string   `json:"model"`
-	Stream       bool     `json:"stream"`
-	MaxTokens    int      `json:"max_tokens"`
-	Thinking     thinking `json:"thinking,omitzero"`
+	Model       string   `json:"model"`
+	Stream      bool     `json:"stream"`
+	MaxTokens   int      `json:"max_tokens"`
+	Thinking    thinking `json:"thinking,omitzero"`
+	Temperature *float64 `json:"temperature,omitzero"`
+	ToolChoice  struct {
+		Type string `json:"type"`
+	} `json:"tool_choice,omitzero"`
 	OutputConfig struct {
 		Effort providers.Effort `json:"effort"`
 	} `json:"output_config,omitzero"`
@@ -63,9 +68,45 @@ func (p *Provider) stream(ctx context.Context, req providers.Request, draft *pro
 		s.think(req.Model, req.Effort)
 	}
 	// With the tools and the system prompt, two messages make the four cache marks allowed.
-	preamble, older, newest := req.Conversation.Encode(format{}, 2, req.Model.Vision != providers.No)
-	body := httpapi.Body(s, extra, preamble, older, newest)
-	return p.Endpoint.Stream(ctx, "/v1/messages", body, draft, &decoder{draft: draft, blocks: map[int]*openBlock{}})
+	preamble, older, newest := req.Conversation.Encode(format{httpapi.OneOff(req)}, 2, req.Model.Vision != providers.No)
+	if s.Thinking.Type == "enabled" && unsignedLoop(req.Conversation, older, newest) {
+		s.Thinking = thinking{}
+	}
+	if s.Thinking.Type != "enabled" && s.Thinking.Type != "adaptive" { // Thinking fixes the temperature.
+		s.Temperature = req.Model.Temperature
+	}
+	if req.NoCalls && httpapi.HasTools(preamble) {
+		s.ToolChoice.Type = "none"
+	}
+	return p.Endpoint.Negotiate(req.Model.ID, draft, func() error {
+		body := httpapi.Body(s, extra, preamble, older, newest)
+		return p.Endpoint.Stream(ctx, "/v1/messages", body, draft, &decoder{draft: draft, blocks: map[int]*openBlock{}})
+	},
+		httpapi.Field("temperature", &s.Temperature),
+		httpapi.Field("display", &s.Thinking.Display),
+		httpapi.Choice("output_config", &s.OutputConfig.Effort),
+	)
+}
+
+// unsignedLoop reports whether a tool loop is under way that did not open with
+// a signed thought. Thinking on a budget cannot be turned on until it ends.
+func unsignedLoop(c *providers.Conversation, older, newest []byte) bool {
+	var opening []providers.Part
+	for i := c.Len() - 1; i >= 0; i-- {
+		if m := c.Message(i); m.Role == providers.Assistant {
+			if !slices.ContainsFunc(m.Parts, func(p providers.Part) bool { return p.Kind == providers.CallPart }) {
+				break
+			}
+			opening = m.Parts
+		}
+	}
+	if opening == nil {
+		return false
+	}
+	// Only the encoding tells whether the thought is of this epoch, and so is sent.
+	b, _ := blockOf(opening[0])
+	proof := []byte(cmp.Or(b.Signature, b.Data))
+	return len(proof) == 0 || !bytes.Contains(newest, proof) && bytes.LastIndex(older, proof) < 0
 }
 
 func (s *settings) think(model providers.Model, effort providers.Effort) {

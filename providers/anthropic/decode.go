@@ -23,6 +23,10 @@ type event struct {
 	Message      *struct {
 		Usage *usage `json:"usage"`
 	} `json:"message"`
+
+	// Of a whole message, from a server that does not stream.
+	Content    []startedBlock `json:"content"`
+	StopReason string         `json:"stop_reason"`
 }
 
 type startedBlock struct {
@@ -65,7 +69,7 @@ func (d *decoder) Event(data []byte) (bool, error) {
 		if string(data) == "[DONE]" { // Added by some gateways.
 			return true, nil
 		}
-		return false, &providers.Error{Cause: providers.Transient, Message: "unreadable event in the stream: " + jsonx.Explain(err)}
+		return false, httpapi.Unreadable(data, err)
 	}
 	switch e.Type {
 	case "content_block_delta":
@@ -85,6 +89,13 @@ func (d *decoder) Event(data []byte) (bool, error) {
 	case "message_delta":
 		d.usage(e.Usage)
 		d.stop(e.Delta.StopReason)
+	case "message":
+		for i := range e.Content {
+			d.start(i, &e.Content[i])
+		}
+		d.usage(e.Usage)
+		d.stop(e.StopReason)
+		fallthrough
 	case "message_stop":
 		d.finished = true
 		return true, nil

@@ -5,16 +5,24 @@ import (
 
 	"maki/internal/jsonx"
 	"maki/providers"
+	"maki/providers/httpapi"
 )
 
 // format writes conversations.
-type format struct{}
+type format struct {
+	oneOff bool // Nothing would read the cache, and writing it costs more.
+}
+
+func (f format) mark() *cacheControl {
+	if f.oneOff {
+		return nil
+	}
+	return &cacheControl{"ephemeral"}
+}
 
 type cacheControl struct {
 	Type string `json:"type"`
 }
-
-var cacheMark = &cacheControl{"ephemeral"}
 
 type tool struct {
 	providers.ToolSpec
@@ -53,20 +61,23 @@ type seal struct {
 	Redacted  string `json:"redacted,omitzero"`
 }
 
-func (format) Preamble(system string, specs []providers.ToolSpec) (out []byte) {
+func (f format) Preamble(system string, specs []providers.ToolSpec) (out []byte) {
 	if len(specs) > 0 {
 		tools := make([]tool, len(specs))
 		for i, spec := range specs {
+			spec.Schema = httpapi.Schema(spec)
 			tools[i].ToolSpec = spec
 		}
-		tools[len(tools)-1].CacheControl = cacheMark
-		out = append(jsonx.Append([]byte(`"tools":`), tools), ',')
+		tools[len(tools)-1].CacheControl = f.mark()
+		out = httpapi.Member(out, "tools", tools)
 	}
-	out = jsonx.Append(append(out, `"system":`...), []block{{Type: "text", Text: system, CacheControl: cacheMark}})
-	return append(out, `,"messages":[`...)
+	if strings.TrimSpace(system) != "" {
+		out = httpapi.Member(out, "system", []block{{Type: "text", Text: system, CacheControl: f.mark()}})
+	}
+	return append(out, `"messages":[`...)
 }
 
-func (format) Message(dst []byte, m providers.Message, recent bool) []byte {
+func (f format) Message(dst []byte, m providers.Message, recent bool) []byte {
 	out := message{Role: m.Role}
 	if m.Role == providers.Tool {
 		out.Role = providers.User
@@ -84,9 +95,9 @@ func (format) Message(dst []byte, m providers.Message, recent bool) []byte {
 		return dst
 	}
 	if out.Content = out.Content[:last+1]; recent {
-		out.Content[last].CacheControl = cacheMark
+		out.Content[last].CacheControl = f.mark()
 	}
-	return jsonx.Append(append(dst, ','), &out)
+	return httpapi.Item(dst, &out)
 }
 
 func blockOf(p providers.Part) (b block, ok bool) {
@@ -101,9 +112,9 @@ func blockOf(p providers.Part) (b block, ok bool) {
 	case providers.ImagePart:
 		return imageBlock(p.Image), true
 	case providers.CallPart:
-		return block{Type: "tool_use", ID: p.CallID, Name: p.Name, Input: p.Input()}, true
+		return block{Type: "tool_use", ID: httpapi.PlainID(p.CallID), Name: p.Name, Input: p.Input()}, true
 	case providers.ResultPart:
-		b = block{Type: "tool_result", ToolUseID: p.CallID, IsError: p.Failed}
+		b = block{Type: "tool_result", ToolUseID: httpapi.PlainID(p.CallID), IsError: p.Failed}
 		b.Content = []block{{Type: "text", Text: p.Text}}
 		if strings.TrimSpace(p.Text) == "" {
 			b.Content[0].Text = "(no output)"

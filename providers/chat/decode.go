@@ -5,6 +5,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"maki/internal/jsonx"
 	"maki/providers"
 	"maki/providers/httpapi"
@@ -24,12 +27,26 @@ type choice struct {
 }
 
 type delta struct {
-	Content          string      `json:"content"`
+	Content          content     `json:"content"`
 	Refusal          string      `json:"refusal"`
 	ReasoningContent string      `json:"reasoning_content"`
 	Reasoning        string      `json:"reasoning"`
 	ReasoningDetails []reasoning `json:"reasoning_details"`
 	ToolCalls        []callDelta `json:"tool_calls"`
+}
+
+// content is a string, or from Mistral a list of text and thinking.
+type content struct {
+	text  string
+	parts []contentPart
+}
+
+// UnmarshalJSONFrom implements json.UnmarshalerFrom.
+func (c *content) UnmarshalJSONFrom(in *jsontext.Decoder) error {
+	if in.PeekKind() == '[' {
+		return json.UnmarshalDecode(in, &c.parts)
+	}
+	return json.UnmarshalDecode(in, &c.text)
 }
 
 type callDelta struct {
@@ -63,11 +80,16 @@ type usage struct {
 		Cached  httpapi.Number `json:"cached_tokens"`
 		Written httpapi.Number `json:"cache_write_tokens"`
 	} `json:"prompt_tokens_details"`
+	CompletionDetails struct {
+		Reasoning httpapi.Number `json:"reasoning_tokens"`
+	} `json:"completion_tokens_details"`
 }
 
 // decoder follows one streamed reply.
 type decoder struct {
 	draft    *providers.Draft
+	dialect  Dialect
+	text     httpapi.ThinkSplitter
 	chunk    chunk // Reused, to spare an allocation for each delta.
 	calls    []*call
 	field    string // The name that the reasoning came under.
@@ -87,8 +109,6 @@ type detail struct {
 	text, summary []byte
 }
 
-func present(v jsonx.Raw) bool { return len(v) > 0 && v.Kind() != 'n' }
-
 func (d *decoder) Event(data []byte) (bool, error) {
 	if bytes.HasPrefix(data, []byte("[DONE]")) {
 		d.finished = true
@@ -97,25 +117,22 @@ func (d *decoder) Event(data []byte) (bool, error) {
 	c := &d.chunk
 	*c = chunk{Choices: c.Choices[:0]}
 	if err := jsonx.Unmarshal(data, c); err != nil {
-		if data[0] == '[' {
-			return false, httpapi.Classify(0, data)
-		}
-		return false, &providers.Error{Cause: providers.Transient, Message: "unreadable event in the stream: " + jsonx.Explain(err)}
+		return false, httpapi.Unreadable(data, err)
 	}
-	if present(c.Error) || c.Choices == nil && bytes.Contains(data, []byte(`"object":"error"`)) {
+	if httpapi.Present(c.Error) || c.Choices == nil && bytes.Contains(data, []byte(`"object":"error"`)) {
 		return false, httpapi.Classify(0, data)
 	}
-	if present(c.Usage) {
+	if httpapi.Present(c.Usage) {
 		d.usage(c.Usage)
 	}
 	if len(c.Choices) == 0 {
 		return false, nil
 	}
 	first := &c.Choices[0]
-	if present(first.Error) {
+	if httpapi.Present(first.Error) {
 		return false, httpapi.Classify(0, first.Error)
 	}
-	if first.Message != nil && first.Delta.Content == "" && first.Delta.ToolCalls == nil {
+	if first.Message != nil && first.Delta.Content.text == "" && first.Delta.ToolCalls == nil {
 		first.Delta = *first.Message
 	}
 	d.delta(&first.Delta)
@@ -135,7 +152,14 @@ func (d *decoder) delta(delta *delta) {
 			d.draft.Write(providers.ThoughtPart, r.Text+r.Summary)
 		}
 	}
-	d.draft.Write(providers.TextPart, delta.Content)
+	d.text.Write(d.draft, delta.Content.text)
+	for _, part := range delta.Content.parts {
+		for _, thought := range part.Thinking {
+			d.field = inContent
+			d.draft.Write(providers.ThoughtPart, thought.Text)
+		}
+		d.text.Write(d.draft, part.Text)
+	}
 	d.draft.Write(providers.TextPart, delta.Refusal)
 	for _, piece := range delta.ToolCalls {
 		c := d.callOf(piece)
@@ -145,7 +169,7 @@ func (d *decoder) delta(delta *delta) {
 			fragment = string(piece.Function.Arguments)
 		}
 		c.args = append(c.args, fragment...)
-		if present(piece.ExtraContent) {
+		if httpapi.Present(piece.ExtraContent) {
 			c.part.Opaque = piece.ExtraContent
 		}
 	}
@@ -194,9 +218,9 @@ func (d *decoder) finish(reason string) error {
 	switch reason {
 	case "":
 		return nil
-	case "error", "network_error", "abort":
-		return &providers.Error{Cause: providers.Transient, Message: "the reply ended with " + reason}
-	case "length", "model_context_window_exceeded":
+	case "error", "network_error", "abort", "insufficient_system_resource":
+		return httpapi.Aborted(reason)
+	case "length", "model_length", "model_context_window_exceeded":
 		d.draft.Finish = providers.Truncated
 	case "content_filter", "sensitive":
 		d.draft.Finish = providers.Refused
@@ -212,12 +236,16 @@ func (d *decoder) usage(data jsonx.Raw) {
 	d.draft.Usage = providers.Usage{
 		Input: max(0, u.Prompt.Int()-read-written), Output: u.Completion.Int(), CacheRead: read, CacheWrite: written,
 	}
+	if d.dialect.reasoningUncounted {
+		d.draft.Usage.Output += u.CompletionDetails.Reasoning.Int()
+	}
 	if u.Cost != nil {
 		d.draft.Usage.Cost, d.draft.Usage.Priced = max(0, float64(*u.Cost)), true
 	}
 }
 
 func (d *decoder) End() bool {
+	d.text.End(d.draft)
 	e := echo{Field: d.field}
 	for _, known := range d.details {
 		known.Text, known.Summary = string(known.text), string(known.summary)

@@ -1,38 +1,43 @@
 package chat
 
 import (
+	"bytes"
 	"strings"
 
 	"maki/internal/jsonx"
 	"maki/providers"
+	"maki/providers/httpapi"
 )
 
 // format writes conversations.
-type format struct{}
-
-type tool struct {
-	Type     string `json:"type"`
-	Function struct {
-		Name        string    `json:"name"`
-		Description string    `json:"description"`
-		Parameters  jsonx.Raw `json:"parameters"`
-	} `json:"function"`
+type format struct {
+	history
+	mute bool // The model refuses to be sent its reasoning.
 }
 
-// message has content of type C: a string, or parts where there are images.
+// message has content of type C: a string, or parts where there are images or thinking.
 type message[C string | []contentPart] struct {
 	Role             string      `json:"role"`
 	Content          C           `json:"content"`
-	ToolCallID       string      `json:"tool_call_id,omitzero"`
 	ToolCalls        []toolCall  `json:"tool_calls,omitempty"`
-	ReasoningContent string      `json:"reasoning_content,omitzero"`
+	ReasoningContent *string     `json:"reasoning_content,omitzero"`
 	Reasoning        string      `json:"reasoning,omitzero"`
 	ReasoningDetails []reasoning `json:"reasoning_details,omitempty"`
 }
 
+// result has its role last, so that resultEnd tells it from other messages.
+type result struct {
+	CallID  string `json:"tool_call_id"`
+	Content string `json:"content"`
+	Role    string `json:"role"`
+}
+
+const resultEnd = `"role":"tool"}`
+
 type contentPart struct {
-	Type     string `json:"type"`
-	Text     string `json:"text,omitzero"`
+	Type     string        `json:"type"`
+	Text     string        `json:"text,omitzero"`
+	Thinking []contentPart `json:"thinking,omitzero"`
 	ImageURL struct {
 		URL string `json:"url"`
 	} `json:"image_url,omitzero"`
@@ -54,86 +59,88 @@ type echo struct {
 	Details []reasoning `json:"details,omitempty"`
 }
 
-func (format) Preamble(system string, specs []providers.ToolSpec) (out []byte) {
-	if len(specs) > 0 {
-		tools := make([]tool, len(specs))
-		for i, spec := range specs {
-			t := &tools[i]
-			t.Type, t.Function.Name, t.Function.Description, t.Function.Parameters = "function", spec.Name, spec.Description, spec.Schema
-		}
-		out = append(jsonx.Append([]byte(`"tools":`), tools), ',')
-	}
-	return jsonx.Append(append(out, `"messages":[`...), message[string]{Role: "system", Content: system})
+// inContent is the Field of reasoning that came as a part of the content.
+const inContent = "content"
+
+func (format) Preamble(system string, specs []providers.ToolSpec) []byte {
+	return httpapi.ChatPreamble(system, specs)
 }
 
-func (format) Message(dst []byte, m providers.Message, _ bool) []byte {
+func (f format) Message(dst []byte, m providers.Message, _ bool) []byte {
 	switch m.Role {
 	case providers.Assistant:
-		return appendAssistant(dst, m.Parts)
+		return f.appendAssistant(dst, m.Parts)
 	case providers.Tool:
-		return appendResults(dst, m.Parts)
-	}
-	return appendUser(dst, m.Parts)
-}
-
-func add[C string | []contentPart](dst []byte, m message[C]) []byte {
-	return jsonx.Append(append(dst, ','), &m)
-}
-
-func appendUser(dst []byte, parts []providers.Part) []byte {
-	content, images := make([]contentPart, len(parts)), false
-	for i, p := range parts {
-		if p.Image == nil {
-			content[i] = contentPart{Type: "text", Text: p.Text}
-			continue
+		for _, r := range m.Parts {
+			dst = httpapi.Item(dst, result{Role: "tool", CallID: f.callID(r.CallID), Content: r.Text})
 		}
-		content[i].Type, content[i].ImageURL.URL = "image_url", "data:"+p.Image.MediaType+";base64,"+p.Image.Data
-		images = true
+		if m.Parts = httpapi.ResultImages(m.Parts); m.Parts == nil {
+			return dst
+		}
+	}
+	return f.appendUser(dst, m.Parts)
+}
+
+func (f format) callID(id string) string {
+	switch {
+	case f.nineCharIDs:
+		return httpapi.ShortID(id)
+	case f.plainIDs:
+		return httpapi.PlainID(id)
+	}
+	return id // Some models read meaning into their own ids.
+}
+
+func (f format) appendUser(dst []byte, parts []providers.Part) []byte {
+	if f.answerResults && bytes.HasSuffix(dst, []byte(resultEnd)) {
+		dst = httpapi.Item(dst, message[string]{Role: "assistant", Content: "Noted."})
+	}
+	content, images := make([]contentPart, 0, len(parts)), false
+	for _, p := range parts {
+		if p.Image != nil {
+			part := contentPart{Type: "image_url"}
+			part.ImageURL.URL = httpapi.DataURL(p.Image)
+			content, images = append(content, part), true
+		} else if p.Text != "" {
+			content = append(content, contentPart{Type: "text", Text: p.Text})
+		}
 	}
 	if images {
-		return add(dst, message[[]contentPart]{Role: "user", Content: content})
+		return httpapi.Item(dst, message[[]contentPart]{Role: "user", Content: content})
 	}
-	return add(dst, message[string]{Role: "user", Content: providers.Join(parts, providers.TextPart, "\n\n")})
+	return httpapi.Item(dst, message[string]{Role: "user", Content: providers.Join(parts, providers.TextPart, "\n\n")})
 }
 
-// appendResults follows the results with their images, which a tool message cannot hold.
-func appendResults(dst []byte, results []providers.Part) []byte {
-	var images []providers.Part
-	for _, r := range results {
-		dst = add(dst, message[string]{Role: "tool", ToolCallID: r.CallID, Content: r.Text})
-		if r.Image != nil {
-			images = append(images, providers.Text("The image from call "+r.CallID+":"), providers.Part{Image: r.Image})
-		}
-	}
-	if len(images) > 0 {
-		dst = appendUser(dst, images)
-	}
-	return dst
-}
-
-func appendAssistant(dst []byte, parts []providers.Part) []byte {
+func (f format) appendAssistant(dst []byte, parts []providers.Part) []byte {
 	m := message[string]{Role: "assistant", Content: providers.Join(parts, providers.TextPart, "")}
+	var e echo
 	for _, p := range parts {
 		switch {
 		case p.Kind == providers.CallPart:
-			call := toolCall{ID: p.CallID, Type: "function", ExtraContent: p.Opaque}
+			call := toolCall{ID: f.callID(p.CallID), Type: "function", ExtraContent: p.Opaque}
 			call.Function.Name, call.Function.Arguments = p.Name, string(p.Input())
 			m.ToolCalls = append(m.ToolCalls, call)
 		case p.Kind == providers.ThoughtPart && p.Opaque != nil:
-			var e echo
 			_ = jsonx.Unmarshal(p.Opaque, &e) // Without it, the thought is not sent.
-			switch thought := providers.Join(parts, providers.ThoughtPart, ""); {
-			case len(e.Details) > 0:
-				m.ReasoningDetails = e.Details
-			case e.Field == "reasoning":
-				m.Reasoning = thought
-			case e.Field == "reasoning_content":
-				m.ReasoningContent = thought
-			}
 		}
 	}
 	if strings.TrimSpace(m.Content) == "" && len(m.ToolCalls) == 0 {
 		return dst
 	}
-	return add(dst, m)
+	switch thought := providers.Join(parts, providers.ThoughtPart, ""); {
+	case f.mute:
+	case len(e.Details) > 0:
+		m.ReasoningDetails = e.Details
+	case e.Field == "reasoning":
+		m.Reasoning = thought
+	case e.Field == "reasoning_content", f.alwaysReasoning:
+		m.ReasoningContent = &thought
+	case e.Field == inContent && thought != "":
+		content := []contentPart{{Type: "thinking", Thinking: []contentPart{{Type: "text", Text: thought}}}}
+		if m.Content != "" {
+			content = append(content, contentPart{Type: "text", Text: m.Content})
+		}
+		return httpapi.Item(dst, message[[]contentPart]{Role: m.Role, Content: content, ToolCalls: m.ToolCalls})
+	}
+	return httpapi.Item(dst, &m)
 }

@@ -14,9 +14,15 @@ import (
 type listedModel struct {
 	ID            string         `json:"id"`
 	Name          string         `json:"name"`
-	MaxModelLen   httpapi.Number `json:"max_model_len"`  // vLLM
-	ContextLength httpapi.Number `json:"context_length"` // OpenRouter
-	Meta          struct {
+	MaxModelLen   httpapi.Number `json:"max_model_len"`      // vLLM
+	ContextLength httpapi.Number `json:"context_length"`     // OpenRouter
+	MaxContext    httpapi.Number `json:"max_context_length"` // Mistral
+	Capabilities  struct {       // Mistral
+		Chat      *bool `json:"completion_chat"`
+		Vision    *bool `json:"vision"`
+		Reasoning *bool `json:"reasoning"`
+	} `json:"capabilities"`
+	Meta struct {
 		Window httpapi.Number `json:"n_ctx"` // llama.cpp
 	} `json:"meta"`
 	Architecture struct {
@@ -46,7 +52,7 @@ func (p *Provider) Models(ctx context.Context) ([]providers.Model, error) {
 	for _, data := range listing.Data {
 		var row listedModel
 		_ = jsonx.Unmarshal(data, &row) // Keep what was read before a bad field.
-		if row.ID != "" {
+		if row.ID != "" && providers.Supports(row.Capabilities.Chat) != providers.No {
 			models = append(models, row.model())
 		}
 	}
@@ -54,13 +60,14 @@ func (p *Provider) Models(ctx context.Context) ([]providers.Model, error) {
 }
 
 func (row listedModel) model() providers.Model {
-	m := providers.Model{ID: row.ID, Name: row.Name, Window: cmp.Or(row.MaxModelLen, row.ContextLength, row.Meta.Window).Int()}
+	m := providers.Model{ID: row.ID, Name: row.Name, Window: cmp.Or(row.MaxModelLen, row.ContextLength, row.MaxContext, row.Meta.Window).Int()}
+	m.Vision, m.Thinking.Support = providers.Supports(row.Capabilities.Vision), providers.Supports(row.Capabilities.Reasoning)
 	if inputs := row.Architecture.Inputs; inputs != nil {
 		m.Vision = providers.Supports(new(slices.Contains(inputs, "image")))
 	}
 	if r := row.Reasoning; r != nil {
 		m.Thinking = providers.Thinking{Support: providers.Yes, Required: r.Mandatory}
-		m.Thinking.Levels = slices.DeleteFunc(slices.Clone(providers.Levels), func(e providers.Effort) bool { return !slices.Contains(r.Efforts, e) })
+		m.Thinking.Levels = httpapi.Levels(r.Efforts)
 	}
 	if p := row.Pricing; p.Prompt != nil && *p.Prompt >= 0 && p.Completion >= 0 {
 		perMillion := func(n httpapi.Number) float64 { return max(0, float64(n)*1e6) }

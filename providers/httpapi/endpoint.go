@@ -11,6 +11,8 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -60,12 +62,27 @@ type Endpoint struct {
 	// Idle and Total limit a reply's silence and its whole time. Zero is the default.
 	Idle, Total time.Duration
 
-	key atomic.Int64 // The index of the key in use.
+	key     atomic.Int64 // The index of the key in use.
+	refused sync.Map     // The optional fields that a model has refused, by refusal.
 }
 
 // Get decodes the JSON at path into v.
 func (e *Endpoint) Get(ctx context.Context, path string, v any) error {
-	resp, err := e.do(ctx, http.MethodGet, path, nil)
+	return e.fetch(ctx, http.MethodGet, e.BaseURL, path, nil, v)
+}
+
+// GetRoot is Get for a path that lies beside /v1 and not under it.
+func (e *Endpoint) GetRoot(ctx context.Context, path string, v any) error {
+	return e.fetch(ctx, http.MethodGet, strings.TrimSuffix(e.BaseURL, "/v1"), path, nil, v)
+}
+
+// Post sends question to path and decodes the answer into v.
+func (e *Endpoint) Post(ctx context.Context, path string, question, v any) error {
+	return e.fetch(ctx, http.MethodPost, e.BaseURL, path, [][]byte{jsonx.Append(nil, question)}, v)
+}
+
+func (e *Endpoint) fetch(ctx context.Context, method, base, path string, body [][]byte, v any) error {
+	resp, err := e.do(ctx, method, base+path, body)
 	if err != nil {
 		return err
 	}
@@ -81,10 +98,10 @@ func (e *Endpoint) Get(ctx context.Context, path string, v any) error {
 }
 
 // do sends a request whose body is in pieces, and returns only a success.
-func (e *Endpoint) do(ctx context.Context, method, path string, body [][]byte) (*http.Response, error) {
+func (e *Endpoint) do(ctx context.Context, method, url string, body [][]byte) (*http.Response, error) {
 	for tried := 1; ; tried++ {
 		key := e.key.Load()
-		req, err := e.request(ctx, method, path, body, int(key))
+		req, err := e.request(ctx, method, url, body, int(key))
 		if err != nil {
 			return nil, e.Fail(providers.Rejected, "bad base URL: "+err.Error())
 		}
@@ -96,7 +113,8 @@ func (e *Endpoint) do(ctx context.Context, method, path string, body [][]byte) (
 			return resp, nil
 		}
 		failure := e.statusFailure(resp)
-		refused := slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, resp.StatusCode)
+		refused := failure.Cause == providers.Credentials ||
+			slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooManyRequests}, resp.StatusCode)
 		if !refused || tried >= len(e.Keys) {
 			return nil, failure
 		}
@@ -104,8 +122,8 @@ func (e *Endpoint) do(ctx context.Context, method, path string, body [][]byte) (
 	}
 }
 
-func (e *Endpoint) request(ctx context.Context, method, path string, body [][]byte, key int) (*http.Request, error) {
-	req, err := http.NewRequestWithContext(ctx, method, e.BaseURL+path, nil)
+func (e *Endpoint) request(ctx context.Context, method, url string, body [][]byte, key int) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, method, url, nil)
 	if err != nil {
 		return nil, errors.Unwrap(err) // Without the URL, which may hold a password.
 	}
@@ -134,23 +152,4 @@ func (e *Endpoint) request(ctx context.Context, method, path string, body [][]by
 		req.Header[name] = values
 	}
 	return req, nil
-}
-
-// Body assembles a request from the members of settings, then of extra, then
-// the conversation. The Format's preamble must end inside the list of
-// messages, and each message must begin with a comma.
-func Body(settings any, extra jsonx.Raw, preamble, older, newest []byte) [][]byte {
-	head := jsonx.Append(nil, settings)
-	head = head[:len(head)-1]
-	if len(extra) > len("{}") {
-		head = append(append(head, ','), extra[1:len(extra)-1]...)
-	}
-	if bytes.HasSuffix(preamble, []byte("[")) {
-		if len(older) > 0 {
-			older = older[1:]
-		} else {
-			newest = bytes.TrimPrefix(newest, []byte(","))
-		}
-	}
-	return [][]byte{append(head, ','), preamble, older, newest, []byte("]}")}
 }

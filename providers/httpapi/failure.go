@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,7 +44,7 @@ func (e *Endpoint) statusFailure(resp *http.Response) *providers.Error {
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // The status alone will do.
 	failure := Classify(resp.StatusCode, body)
-	failure.Provider, failure.RetryAfter = e.Name, retryAfter(resp.Header)
+	failure.Provider, failure.RetryAfter = e.Name, cmp.Or(retryAfter(resp.Header), failure.RetryAfter)
 	switch should := resp.Header.Get("X-Should-Retry"); {
 	case should == "true":
 		failure.Cause = providers.Transient
@@ -56,11 +57,22 @@ func (e *Endpoint) statusFailure(resp *http.Response) *providers.Error {
 	return failure
 }
 
+const longestWait = 24 * time.Hour
+
+// retryDelay reads the wait that Gemini puts in the body of a 429.
+func retryDelay(body []byte) time.Duration {
+	match := regexp.MustCompile(`"retryDelay"\s*:\s*"([\d.]+s)"`).FindSubmatch(body)
+	if match == nil {
+		return 0
+	}
+	wait, _ := time.ParseDuration(string(match[1])) // Zero leaves the wait to the caller.
+	return min(wait, longestWait)
+}
+
 func retryAfter(h http.Header) time.Duration {
-	const longest = 24 * time.Hour
 	in := func(value string, unit time.Duration) time.Duration {
 		if n, err := strconv.ParseFloat(value, 64); err == nil && n >= 0 {
-			return max(time.Millisecond, time.Duration(min(n*float64(unit), float64(longest))))
+			return max(time.Millisecond, time.Duration(min(n*float64(unit), float64(longestWait))))
 		}
 		return 0
 	}
@@ -70,6 +82,23 @@ func retryAfter(h http.Header) time.Duration {
 	return cmp.Or(in(h.Get("Retry-After-Ms"), time.Millisecond), in(h.Get("Retry-After"), time.Second))
 }
 
+// Unreadable is the failure for an event that did not decode. Some servers
+// send their errors as a list.
+func Unreadable(data []byte, err error) *providers.Error {
+	if jsonx.Raw(data).Kind() == '[' {
+		return Classify(0, data)
+	}
+	return &providers.Error{Cause: providers.Transient, Message: "unreadable event in the stream: " + jsonx.Explain(err)}
+}
+
+// Aborted is the failure for a reply whose finish reason is an error.
+func Aborted(reason string) *providers.Error {
+	return &providers.Error{Cause: providers.Transient, Message: "the reply ended with " + reason}
+}
+
+// Present reports whether a member was sent with a value.
+func Present(v jsonx.Raw) bool { return len(v) > 0 && v.Kind() != 'n' }
+
 // problem is an error body, in any of the shapes that servers use.
 type problem struct {
 	Error    jsonx.Raw `json:"error"`
@@ -77,6 +106,7 @@ type problem struct {
 	Detail   jsonx.Raw `json:"detail"`
 	Type     string    `json:"type"`
 	Code     jsonx.Raw `json:"code"`
+	Param    jsonx.Raw `json:"param"`
 	Metadata struct {
 		Raw string `json:"raw"`
 	} `json:"metadata"`
@@ -99,6 +129,9 @@ func parseProblem(body jsonx.Raw) (message, kind, code string) {
 				break
 			}
 		}
+		if param, _, _ := parseProblem(p.Param); message != "" && !strings.Contains(message, param) {
+			message += " (" + param + ")"
+		}
 		if p.Metadata.Raw != "" {
 			message += ": " + p.Metadata.Raw
 		}
@@ -112,14 +145,17 @@ var (
 	statusOfKind = map[string]int{
 		"invalid_request_error": 400, "authentication_error": 401, "billing_error": 402, "permission_error": 403,
 		"not_found_error": 404, "request_too_large": 413, "rate_limit_error": 429, "overloaded_error": 529,
+		"invalid_prompt": 400, "invalid_image": 400, "invalid_api_key": 401, "rate_limit_exceeded": 429,
 	}
 	// spentMarks tell a 429 that waiting will not mend.
 	spentMarks    = []string{"enforced_spend_limit_reached", "insufficient_quota"}
+	spentCodes    = []string{"1113", "1310"} // Z.AI's: no balance, and no quota.
 	budgetMarks   = []string{"exceed context limit", "in the completion)", "output tokens and your prompt contains"}
 	overflowMarks = []string{
 		"context_length_exceeded", "prompt is too long", "prompt too long", "exceeds the context window",
 		"maximum context length", "maximum prompt length", "more than max tokens allowed",
 		"exceeds the available context size", "longer than the context length", "exceeds the context length",
+		"exceed_context_size_error",
 	}
 )
 
@@ -127,7 +163,7 @@ var (
 func Classify(status int, body []byte) *providers.Error {
 	message, kind, code := parseProblem(body)
 	if status == 0 {
-		status = statusOfKind[kind]
+		status = cmp.Or(statusOfKind[code], statusOfKind[kind])
 		if n, _ := strconv.Atoi(code); n >= 400 && n < 600 {
 			status = n
 		}
@@ -142,15 +178,16 @@ func Classify(status int, body []byte) *providers.Error {
 		return slices.ContainsFunc(marks, func(mark string) bool { return strings.Contains(lower, mark) })
 	}
 	switch {
-	case has(spentMarks):
+	case has(spentMarks), slices.Contains(spentCodes, code):
 		failure.Cause = providers.Rejected
 	case status == http.StatusTooManyRequests:
-		failure.Cause = providers.Transient
+		failure.Cause, failure.RetryAfter = providers.Transient, retryDelay(body)
 	case has(budgetMarks):
 		failure.Cause = providers.Budget
-	case status == http.StatusRequestEntityTooLarge, has(overflowMarks):
+	case status == http.StatusRequestEntityTooLarge, has(overflowMarks),
+		strings.Contains(lower, "input token count") && strings.Contains(lower, "exceeds"):
 		failure.Cause = providers.Overflow
-	case status == http.StatusUnauthorized:
+	case status == http.StatusUnauthorized, strings.Contains(lower, "api_key_invalid"):
 		failure.Cause = providers.Credentials
 	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict, status >= 500:
 		failure.Cause = providers.Transient

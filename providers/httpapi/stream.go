@@ -33,6 +33,18 @@ var errTooLong = fmt.Errorf("an event is larger than %d MiB", maxEvent>>20)
 // Stream posts body and feeds the events of the answer to decoder. It flushes
 // draft whenever it would otherwise wait with text unshown.
 func (e *Endpoint) Stream(ctx context.Context, path string, body [][]byte, draft *providers.Draft, decoder Decoder) error {
+	return e.stream(ctx, path, body, draft, decoder, ReadEvents)
+}
+
+// StreamLines is Stream for an answer that has one event on each line.
+func (e *Endpoint) StreamLines(ctx context.Context, path string, body [][]byte, draft *providers.Draft, decoder Decoder) error {
+	return e.stream(ctx, path, body, draft, decoder, readLines)
+}
+
+// framing splits an answer into events.
+type framing func(r io.Reader, handle func(data []byte) (last bool, err error)) error
+
+func (e *Endpoint) stream(ctx context.Context, path string, body [][]byte, draft *providers.Draft, decoder Decoder, read framing) error {
 	reqCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	limit := func(d time.Duration, what string) *time.Timer {
@@ -43,7 +55,7 @@ func (e *Endpoint) Stream(ctx context.Context, path string, body [][]byte, draft
 	defer idle.Stop()
 	defer limit(cmp.Or(e.Total, defaultTotal), "the reply was not complete after").Stop()
 
-	resp, err := e.do(reqCtx, http.MethodPost, path, body)
+	resp, err := e.do(reqCtx, http.MethodPost, e.BaseURL+path, body)
 	if err != nil {
 		return err
 	}
@@ -56,9 +68,9 @@ func (e *Endpoint) Stream(ctx context.Context, path string, body [][]byte, draft
 	if strings.HasPrefix(contentType, "text/html") {
 		return e.Fail(providers.Rejected, "the answer is a web page, not a model's reply; check the base URL")
 	}
-	err = ReadEvents(in, decoder.Event)
-	draft.Flush()
+	err = read(in, decoder.Event)
 	whole := decoder.End()
+	draft.Flush()
 	if failure, ok := errors.AsType[*providers.Error](err); ok {
 		failure.Provider = e.Name
 		return failure
@@ -84,6 +96,27 @@ type watchedReader struct {
 func (r *watchedReader) Read(p []byte) (int, error) {
 	r.beforeRead()
 	return r.Reader.Read(p)
+}
+
+func readLines(r io.Reader, handle func(data []byte) (last bool, err error)) error {
+	in := lines.NewReader(r, maxEvent)
+	defer in.Release()
+	for {
+		line, size, err := in.Next()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case size > maxEvent:
+			return errTooLong
+		}
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			if last, err := handle(line); last || err != nil {
+				return err
+			}
+		}
+	}
 }
 
 // ReadEvents passes the data of each server-sent event to handle, until that
