@@ -94,7 +94,7 @@ func (c *Conversation) MessageTokens() (tokens int) {
 
 // TextTokens is a low estimate: it leaves out what a server may not put in the
 // prompt, and the runs of spaces that cost next to nothing.
-func (c *Conversation) TextTokens() int {
+func (c *Conversation) TextTokens(withTools bool) int {
 	size := len(c.system)
 	for _, m := range c.messages {
 		for _, p := range m.Parts {
@@ -103,7 +103,10 @@ func (c *Conversation) TextTokens() int {
 			}
 		}
 	}
-	return size/bytesPerToken + EstimateTools(c.tools)
+	if withTools {
+		return size/bytesPerToken + EstimateTools(c.tools)
+	}
+	return size / bytesPerToken
 }
 
 const (

@@ -216,7 +216,7 @@ func (t *turn) silentCut(used providers.Usage) error {
 	if !t.model.MayCut || counted < least {
 		return nil
 	}
-	sent := t.state.conversation.TextTokens()
+	sent := t.state.conversation.TextTokens(!t.request.NoCalls)
 	// Dropping old messages leaves the count just under the real window, which is a power of two.
 	window := 1 << bits.Len(uint(counted-1))
 	if sent-counted < 1000 || counted*2 > sent && (counted*4 > sent*3 || counted*8 < window*7) {

@@ -58,16 +58,16 @@ func builtins() []*entry {
 		cloud("anthropic", "Anthropic", anthropicWire, plain, "https://api.anthropic.com", "claude-sonnet-5-5", "ANTHROPIC_API_KEY"),
 		cloud("openai", "OpenAI", responsesWire, plain, "https://api.openai.com/v1", "gpt-5.5", "OPENAI_API_KEY"),
 		cloud("google", "Google", geminiWire, plain, "https://generativelanguage.googleapis.com/v1beta", "gemini-pro-latest", "GEMINI_API_KEY"),
-		cloud("openrouter", "OpenRouter", chatWire, chat.Dialect{OpenRouter: true}, "https://openrouter.ai/api/v1", "openrouter/auto", "OPENROUTER_API_KEY"),
-		cloud("zai", "Z.AI", chatWire, plain /*ZAI*/, "https://api.z.ai/api/paas/v4", "glm-5.3", "ZHIPU_API_KEY"),
-		cloud("deepseek", "DeepSeek", chatWire, plain /*DeepSeek*/, "https://api.deepseek.com", "", "DEEPSEEK_API_KEY"),
-		cloud("mistral", "Mistral", chatWire, plain /*Mistral*/, "https://api.mistral.ai/v1", "mistral-medium-latest", "MISTRAL_API_KEY"),
-		cloud("xai", "xAI", chatWire, plain /*XAI*/, "https://api.x.ai/v1", "grok-4.6", "XAI_API_KEY"),
+		cloud("openrouter", "OpenRouter", chatWire, chat.OpenRouter, "https://openrouter.ai/api/v1", "openrouter/auto", "OPENROUTER_API_KEY"),
+		cloud("zai", "Z.AI", chatWire, chat.ZAI, "https://api.z.ai/api/paas/v4", "glm-5.3", "ZHIPU_API_KEY"),
+		cloud("deepseek", "DeepSeek", chatWire, chat.DeepSeek, "https://api.deepseek.com", "", "DEEPSEEK_API_KEY"),
+		cloud("mistral", "Mistral", chatWire, chat.Mistral, "https://api.mistral.ai/v1", "mistral-medium-latest", "MISTRAL_API_KEY"),
+		cloud("xai", "xAI", chatWire, chat.XAI, "https://api.x.ai/v1", "grok-4.6", "XAI_API_KEY"),
 		cloud("runinfra", "RunInfra", chatWire, plain, "https://api.runinfra.ai/v1", "deepseek-v4-1-flash", "RUNINFRA_GATEWAY_KEY", "RUNINFRA_API_KEY"),
-		cloud("fireworks-ai", "Fireworks AI", chatWire, plain /*Fireworks*/, "https://api.fireworks.ai/inference/v1", "accounts/fireworks/models/glm-5p3-flash", "FIREWORKS_API_KEY"),
+		cloud("fireworks-ai", "Fireworks AI", chatWire, chat.Fireworks, "https://api.fireworks.ai/inference/v1", "accounts/fireworks/models/glm-5p3-flash", "FIREWORKS_API_KEY"),
 		own(entry{slug: "vllm", name: "vLLM", wire: chatWire, baseURL: "http://localhost:8000/v1"}),
 		own(entry{slug: "ollama", name: "Ollama", wire: ollamaWire, baseURL: "http://localhost:11434", hostVar: "OLLAMA_HOST", local: true, mayCut: true}),
-		own(entry{slug: "llama-cpp", name: "llama.cpp", wire: chatWire, dialect: plain /*LlamaCpp*/, baseURL: "http://localhost:8080/v1", hostVar: "LLAMA_CPP_HOST", local: true, mayCut: true}),
+		own(entry{slug: "llama-cpp", name: "llama.cpp", wire: chatWire, dialect: chat.LlamaCpp, baseURL: "http://localhost:8080/v1", hostVar: "LLAMA_CPP_HOST", local: true, mayCut: true}),
 	}
 }
 

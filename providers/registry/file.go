@@ -11,6 +11,7 @@ import (
 	"maki/internal/jsonx"
 	"maki/internal/text"
 	"maki/providers"
+	"maki/providers/chat"
 )
 
 // table is a provider's table in providers.toml.
@@ -79,6 +80,9 @@ func readEntries(f config.File) ([]*entry, error) {
 			})
 		}
 		e := entries[i]
+		if strings.HasPrefix(strings.TrimSpace(t.BaseURL), "https://api.openai.com/") {
+			e.dialect = chat.OpenAI
+		}
 		if slug == "zai" && t.Plan == "coding" {
 			e.baseURL = "https://api.z.ai/api/coding/paas/v4"
 		}

@@ -4,7 +4,10 @@ import (
 	"maki/providers"
 	"maki/providers/anthropic"
 	"maki/providers/chat"
+	"maki/providers/gemini"
 	"maki/providers/httpapi"
+	"maki/providers/ollama"
+	"maki/providers/responses"
 )
 
 // speak returns the entry's wire over an endpoint.
@@ -15,6 +18,13 @@ func (e *entry) speak(endpoint *httpapi.Endpoint) providers.Provider {
 			endpoint.Header.Set("Anthropic-Version", anthropic.Version)
 		}
 		return &anthropic.Provider{Endpoint: endpoint}
+	case responsesWire:
+		return &responses.Provider{Endpoint: endpoint, TopP: e.topP}
+	case geminiWire:
+		endpoint.KeyHeader = "X-Goog-Api-Key"
+		return &gemini.Provider{Endpoint: endpoint, TopP: e.topP}
+	case ollamaWire:
+		return &ollama.Provider{Endpoint: endpoint, TopP: e.topP}
 	}
 	return &chat.Provider{Endpoint: endpoint, Dialect: e.dialect, TopP: e.topP}
 }
@@ -24,6 +34,10 @@ func (e *entry) guess(id string) providers.Model {
 	switch e.wire {
 	case anthropicWire:
 		return anthropic.Describe(id)
+	case responsesWire:
+		return responses.Describe(id)
+	case geminiWire:
+		return gemini.Describe(id)
 	}
-	return providers.Model{}
+	return e.dialect.Describe(id)
 }
