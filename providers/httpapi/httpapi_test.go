@@ -55,6 +55,12 @@ func TestClassify(t *testing.T) {
 		{0, `{"type":"error","error":{"type":"overloaded_error","message":"busy"}}`, "busy", providers.Transient},
 		{429, `{"error":{"message":"maximum context length a minute"}}`, "maximum context length a minute", providers.Transient},
 		{429, `{"error":{"message":"m","details":{"error_code":"enforced_spend_limit_reached"}}}`, "m", providers.Rejected},
+		{429, `{"error":{"code":"1113","message":"no balance"}}`, "no balance", providers.Rejected},
+		{429, `{"error":{"code":"1310","message":"no quota"}}`, "no quota", providers.Rejected},
+		{429, `{"error":{"code":"1302","message":"too fast"}}`, "too fast", providers.Transient},
+		{400, `{"error":{"code":400,"message":"bad key","details":[{"reason":"API_KEY_INVALID"}]}}`, "bad key", providers.Credentials},
+		{400, `[{"error":{"message":"The input token count (9) exceeds 8"}}]`, "The input token count (9) exceeds 8", providers.Overflow},
+		{0, `{"error":{"type":"exceed_context_size_error","message":"m"}}`, "m", providers.Overflow},
 		{500, `{"error":{"message":"Exceeds the available context size"}}`, "Exceeds the available context size", providers.Overflow},
 	} {
 		if got := Classify(c.status, []byte(c.body)); got.Message != c.message || got.Cause != c.cause {
@@ -70,4 +76,32 @@ func TestRetryAfter(t *testing.T) {
 			t.Errorf("%s: got %v", value, got)
 		}
 	}
+}
+
+func TestRetryDelayInTheBody(t *testing.T) {
+	body := io.NopCloser(strings.NewReader(`{"error":{"code":429,"details":[{"retryDelay": "38.5s"}]}}`))
+	if got := new(Endpoint).statusFailure(&http.Response{StatusCode: http.StatusTooManyRequests, Body: body}); got.RetryAfter != 38500*time.Millisecond {
+		t.Errorf("got %+v", *got)
+	}
+}
+
+func FuzzThinkSplitter(f *testing.F) {
+	for _, text := range []string{"\n<think>a<b</think>\nc", "<think>a</thi", "<thin", " a<think>", "<think><</think>"} {
+		f.Add(text)
+	}
+	split := func(pieces ...string) string {
+		var s ThinkSplitter
+		draft := providers.NewDraft(func(providers.Kind, string) {})
+		for _, piece := range pieces {
+			s.Write(draft, piece)
+		}
+		s.End(draft)
+		return providers.Join(draft.Parts(), providers.ThoughtPart, "") + "|" + providers.Join(draft.Parts(), providers.TextPart, "")
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		whole, dribbled := split(text), split(strings.Split(text, "")...)
+		if whole != dribbled || !strings.HasPrefix(strings.TrimSpace(text), thinkOpen) && whole != "|"+text {
+			t.Errorf("%q, but letter by letter %q", whole, dribbled)
+		}
+	})
 }

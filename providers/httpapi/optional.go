@@ -44,7 +44,7 @@ func (e *Endpoint) Negotiate(model string, draft *providers.Draft, send func() e
 		}
 	}
 	var dropped []refusal
-	for {
+	for previous := ""; ; {
 		err := send()
 		if err == nil {
 			for _, r := range dropped {
@@ -60,9 +60,10 @@ func (e *Endpoint) Negotiate(model string, draft *providers.Draft, send func() e
 		i := slices.IndexFunc(fields, func(f Optional) bool {
 			return f.sent() && regexp.MustCompile(`\b(`+f.name+`)\b`).MatchString(failure.Message)
 		})
-		if i < 0 {
+		if i < 0 || failure.Message == previous {
 			return err
 		}
+		previous = failure.Message
 		fields[i].drop()
 		dropped = append(dropped, refusal{model, fields[i].name, fields[i].value})
 	}
