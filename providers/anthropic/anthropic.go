@@ -121,7 +121,7 @@ func (s *settings) think(model providers.Model, effort providers.Effort) {
 		if effort != providers.Adaptive && len(t.Levels) > 0 {
 			s.OutputConfig.Effort = effort
 		}
-	case effort != providers.Adaptive:
+	case slices.Contains(providers.Levels, effort):
 		budget := min(leastBudget<<slices.Index(providers.Levels, effort)*2, s.MaxTokens*3/4)
 		if budget >= leastBudget {
 			s.Thinking = thinking{Type: "enabled", Budget: budget}

@@ -2,6 +2,7 @@ package httpapi
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 
 	"maki/internal/jsonx"
@@ -35,8 +36,13 @@ func merge(under, over jsonx.Raw) jsonx.Raw {
 	if under.Kind() != '{' || over.Kind() != '{' || jsonx.Unmarshal(under, &members) != nil || jsonx.Unmarshal(over, &added) != nil {
 		return over
 	}
+	before := len(members)
 	for name, value := range added {
 		members[name] = merge(members[name], value)
+	}
+	if before > 0 && len(added) > 0 && len(members) == before+len(added) { // No name is shared, so the order can stay.
+		under, over = bytes.TrimSpace(under), bytes.TrimSpace(over)
+		return slices.Concat(under[:len(under)-1], []byte(","), over[1:])
 	}
 	return jsonx.Append(nil, members)
 }
