@@ -8,14 +8,24 @@ import (
 
 type chunk struct {
 	Candidates []struct {
-		Content      content `json:"content"`
-		FinishReason string  `json:"finishReason"`
+		Content struct {
+			Parts []piece `json:"parts"`
+		} `json:"content"`
+		FinishReason string `json:"finishReason"`
 	} `json:"candidates"`
 	Feedback struct {
 		BlockReason string `json:"blockReason"`
 	} `json:"promptFeedback"`
 	Usage jsonx.Raw `json:"usageMetadata"`
 	Error jsonx.Raw `json:"error"`
+}
+
+// piece is what a reply's parts can hold: less than a part, and quicker to decode.
+type piece struct {
+	Text      string    `json:"text"`
+	Thought   bool      `json:"thought"`
+	Call      *call     `json:"functionCall"`
+	Signature jsonx.Raw `json:"thoughtSignature"`
 }
 
 type usage struct {
@@ -72,7 +82,7 @@ func (d *decoder) Event(data []byte) (bool, error) {
 	return false, d.finish(c.Candidates[0].FinishReason)
 }
 
-func (d *decoder) part(p *part) {
+func (d *decoder) part(p *piece) {
 	var signature jsonx.Raw
 	if len(p.Signature) > len(`""`) && p.Signature.Kind() == '"' {
 		signature = p.Signature
@@ -88,12 +98,9 @@ func (d *decoder) part(p *part) {
 		d.called = true
 		return
 	}
-	kind, text := providers.TextPart, ""
+	kind, text := providers.TextPart, p.Text
 	if p.Thought {
 		kind = providers.ThoughtPart
-	}
-	if p.Text != nil {
-		text = *p.Text
 	}
 	switch {
 	case text == "" && signature == nil:
