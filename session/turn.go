@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"maki/internal/text"
 	"maki/providers"
@@ -129,8 +131,20 @@ func (t *turn) endOfReplies(finish providers.Finish) (Stop, error) {
 		return "", &providers.Error{Provider: t.request.Model.Provider, Message: "the model's reply was empty, twice"}
 	case empty: // It has worked, or was only told to go on, and has nothing to add.
 		t.show(Notice{Text: "The model ended its turn without a word."})
+	case t.wroteCallAsText():
+		t.warnOnce("The model wrote a tool call as text, so nothing was run. Its server may lack a parser: " +
+			"llama.cpp needs --jinja, and vLLM needs --enable-auto-tool-choice and --tool-call-parser.")
 	}
 	return EndTurn, nil
+}
+
+// wroteCallAsText reports whether a line of the latest reply opens with a chat template's call markup.
+func (t *turn) wroteCallAsText() bool {
+	c := &t.state.conversation
+	reply := "\n" + providers.Join(c.Message(c.Len()-1).Parts, providers.TextPart, "")
+	return slices.ContainsFunc([]string{"\n<tool_call>", "\n<function=", "\n[TOOL_CALLS]", "\n<|tool_call"}, func(markup string) bool {
+		return strings.Contains(reply, markup)
+	})
 }
 
 // exhausted counts a request, and says why it may not be made, if it may not.
