@@ -11,6 +11,20 @@ import (
 
 const retriesBeforeFallback = 2
 
+func unavailable(err error) bool {
+	failure, ok := errors.AsType[*providers.Error](err)
+	return ok && failure.Unavailable()
+}
+
+// retries is the user's policy, cut short if another model stands by.
+func (t *turn) retries(standby bool) providers.Retries {
+	retries := t.catalog.Retries()
+	if standby {
+		retries.Most = min(retries.Most, retriesBeforeFallback)
+	}
+	return retries
+}
+
 // chooseModels lists the turn's model and those of its fallbacks that can be used.
 func (t *turn) chooseModels() error {
 	_, chosen, err := t.catalog.Connect(t.ctx, t.picked.Model, nil)
@@ -44,6 +58,7 @@ func (t *turn) use(spec string) error {
 	}
 	t.using, t.provider, t.model = spec, provider, model
 	t.request.Model, t.request.Effort = model, model.Thinking.Snap(t.picked.Effort)
+	t.model.Window = min(model.Window, cmp.Or(t.learnt[spec], model.Window)) // The request keeps the one that it has always asked for.
 	return t.enterEpoch(false)
 }
 
@@ -60,11 +75,10 @@ func (t *turn) ask(models []string) ([]providers.Part, providers.Finish, error) 
 		if err == nil {
 			err = t.tryFitted(&a, standby)
 		}
-		failure, ok := errors.AsType[*providers.Error](err)
-		if ok && failure.Unavailable() && len(models) > 1 {
+		if failure, _ := errors.AsType[*providers.Error](err); unavailable(err) && len(models) > 1 {
 			t.catalog.Rest(models[i], failure.RetryAfter)
 		}
-		if ok && failure.Unavailable() && standby && !a.shown {
+		if unavailable(err) && standby && !a.shown {
 			t.warn("%v. Falling back to %s.", err, models[i+1])
 			continue
 		}

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"maki/internal/jsonx"
 	"maki/internal/text"
@@ -71,17 +74,53 @@ func (t *turn) tryFitted(a *attempt, standby bool) (err error) {
 		err = &providers.Error{Cause: providers.Overflow, Message: fmt.Sprintf("after compacting twice, the conversation still has %d tokens, and %s takes %d", size, t.model.Spec(), t.model.Window)}
 	}
 	for tries := 0; err == nil; tries++ {
-		t.request.Model = t.model.Leaving(t.state.size())
-		failure := t.try(a, standby)
+		t.request.Model.MaxOutput = t.model.Leaving(t.state.size()).MaxOutput
+		failure := t.wouldBeCut()
+		if failure == nil {
+			failure = t.try(a, standby)
+		}
 		if !providers.Overflow.Is(failure) && !providers.Budget.Is(failure) || !auto || tries == maxFutile {
 			return failure
 		}
+		t.learnWindow(failure)
 		var changed bool
 		if changed, err = t.makeRoom(max(t.state.size(), t.model.Window), true); err == nil && !changed {
 			return failure
 		}
 	}
 	return err
+}
+
+var statedWindow = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:maximum context length is|maximum prompt length is|tokens >|context size \(|window is at most) ?(\d+)`)
+})
+
+// learnWindow believes a server that names a smaller window than was thought.
+func (t *turn) learnWindow(overflow error) {
+	const least = 4096 // Below this, nothing but the tools would fit.
+	if found := statedWindow().FindStringSubmatch(overflow.Error()); found != nil {
+		if n, _ := strconv.Atoi(found[1]); n >= least && n < t.model.Window {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			t.model.Window, t.window, t.learnt[t.using] = n, n, n
+		}
+	}
+}
+
+// wouldBeCut refuses a request that is larger than the very window that it asks the server for.
+func (t *turn) wouldBeCut() error {
+	if t.model.MaxWindow == 0 {
+		return nil
+	}
+	if sent := t.state.conversation.TextTokens(!t.request.NoCalls); sent > t.model.Window {
+		return t.windowError(fmt.Sprintf("the conversation has about %d tokens, and the window is %d", sent, t.model.Window))
+	}
+	return nil
+}
+
+func (t *turn) windowError(what string) error {
+	return &providers.Error{Provider: t.model.Provider, Cause: providers.Overflow,
+		Message: what + "; raise the server's window, and set context_window in providers.toml or ollama_num_ctx in init.lua"}
 }
 
 // room is the arithmetic of one compaction. Estimates are scaled so that they
@@ -107,6 +146,9 @@ func (t *turn) makeRoom(size int, refused bool) (changed bool, err error) {
 	conversation, limit := &t.state.conversation, compact.Limit(t.model.Window)
 	before := conversation.Tokens()
 	r := room{turn: t, scale: max(1, float64(size)/float64(before)), fixed: before - conversation.MessageTokens()}
+	if last := conversation.Message(conversation.Len() - 1); last.Role == providers.User && min(r.fixed, t.model.Window/2)+providers.Estimate(last.Parts...) > t.model.Window {
+		return false, nil // No amount of forgetting would make room for it.
+	}
 
 	spare := max(compact.Recent(conversation.Messages(), 0), min(4, compact.Recent(conversation.Messages(), r.budget(0.2))))
 	if err = r.shrink(spare, compact.OldResultSize); err == nil && r.sizeOf(conversation.Messages()) > limit*3/4 {
@@ -118,6 +160,9 @@ func (t *turn) makeRoom(size int, refused bool) (changed bool, err error) {
 	}
 	if changed = conversation.Tokens() != before; err != nil || !changed {
 		return changed, err
+	}
+	if r.sizeOf(conversation.Messages()) <= limit {
+		t.futile = 0
 	}
 	t.show(Notice{Text: fmt.Sprintf("Compacted the conversation to about %d tokens. The full history is still saved.", conversation.Tokens())})
 	return true, t.clearRequest(t.ctx, t.model) // The summary may have used up a budget.
@@ -159,6 +204,8 @@ func (r room) foldOrDrop(refused bool) error {
 		return r.fold(summary, keep)
 	case r.ctx.Err() != nil || errors.Is(failure, ErrHalted):
 		return failure
+	case providers.Credentials.Is(failure), unavailable(failure) && len(r.models) > 1:
+		return failure // Dropping turns would not mend that, and another model may not need it.
 	case !refused && r.sizeOf(r.state.conversation.Messages()) < r.model.Window*19/20:
 		r.futile = maxFutile // It still fits, so nothing is thrown away.
 		r.warn("The conversation could not be summarised: %v.", failure)
@@ -177,7 +224,12 @@ func (t *turn) summarize(older []providers.Message, guidance string, tokens int)
 	t.show(Notice{Text: "Summarising the earlier conversation."})
 	summary, most := t.state.summary, min(4000, t.model.Window/8)
 	for _, piece := range compact.Transcript(older, 4*tokens) {
-		if summary, err = t.Consult(t.ctx, t.using, compact.System, compact.Question(summary, piece, guidance, most/2)); err != nil {
+		var finish providers.Finish
+		summary, finish, err = t.consult(t.ctx, t.using, t.retries(len(t.models) > 1), compact.System, compact.Question(summary, piece, guidance, most/2))
+		if err == nil && finish != providers.Complete {
+			err = errors.New("the summary was cut off")
+		}
+		if err != nil {
 			return "", err
 		}
 		if summary = strings.TrimSpace(text.Head(t.host.Secrets.Mask(summary), 6*most)); summary == "" {
@@ -219,10 +271,8 @@ func (t *turn) silentCut(used providers.Usage) error {
 	sent := t.state.conversation.TextTokens(!t.request.NoCalls)
 	// Dropping old messages leaves the count just under the real window, which is a power of two.
 	window := 1 << bits.Len(uint(counted-1))
-	if sent-counted < 1000 || counted*2 > sent && (counted*4 > sent*3 || counted*8 < window*7) {
+	if sent-counted < 1000 || counted*2 > sent && (counted*6 > sent*5 || counted*8 < window*7) {
 		return nil
 	}
-	return &providers.Error{Provider: t.model.Provider, Cause: providers.Overflow, Message: fmt.Sprintf(
-		"the server cut the prompt: it read %d of about %d tokens, so its window is smaller than the %d that Maki expects; "+
-			"raise it, or set the model's context_window in providers.toml", counted, sent, t.model.Window)}
+	return t.windowError(fmt.Sprintf("the server cut the prompt: it read %d of about %d tokens, so its window is at most %d", counted, sent, window))
 }

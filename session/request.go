@@ -60,13 +60,7 @@ type attempt struct {
 
 // try gets and saves a reply from the model in use. If another model stands by, it retries less.
 func (t *turn) try(a *attempt, standby bool) error {
-	policy := func() providers.Retries {
-		retries := t.catalog.Retries()
-		if standby && !a.shown {
-			retries.Most = min(retries.Most, retriesBeforeFallback)
-		}
-		return retries
-	}
+	policy := func() providers.Retries { return t.retries(standby && !a.shown) }
 	return t.retry(t.ctx, t.request.Model, policy, func() (err error) {
 		defer t.endStreaming()
 		reply := &replyRecord{ID: newMessageID(), Model: t.request.Model.Spec()}

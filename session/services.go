@@ -124,26 +124,30 @@ func (s *Session) Model(spec string) (providers.Model, error) {
 
 // Consult asks a model, or with "" the session's, one question apart from the
 // conversation and without tools, within a run. What it costs counts as the session's.
-func (s *Session) Consult(ctx context.Context, spec, system, question string) (answer string, err error) {
+func (s *Session) Consult(ctx context.Context, spec, system, question string) (string, error) {
+	answer, _, err := s.consult(ctx, spec, s.setup.Load().catalog.Retries(), system, question)
+	return answer, advise(err)
+}
+
+func (s *Session) consult(ctx context.Context, spec string, retries providers.Retries, system, question string) (answer string, finish providers.Finish, err error) {
 	req := providers.Request{Conversation: new(providers.Conversation), Effort: providers.Adaptive}
 	req.Conversation.Begin(system)
 	req.Conversation.Append(providers.Message{Role: providers.User, Parts: []providers.Part{providers.Text(question)}})
-	catalog := s.setup.Load().catalog
-	provider, model, err := catalog.Connect(ctx, cmp.Or(spec, s.modelSpec()), req.Conversation.Tokens)
+	provider, model, err := s.setup.Load().catalog.Connect(ctx, cmp.Or(spec, s.modelSpec()), req.Conversation.Tokens)
 	if err = cmp.Or(err, s.clearRequest(ctx, model)); err != nil {
-		return "", err
+		return "", finish, err
 	}
 	req.Model = model.Leaving(req.Conversation.Tokens())
-	err = s.retry(ctx, model, catalog.Retries, func() error {
+	err = s.retry(ctx, model, func() providers.Retries { return retries }, func() error {
 		draft := providers.NewDraft(func(providers.Kind, string) {})
 		failure := provider.Stream(ctx, req, draft)
-		answer = providers.Join(draft.Parts(), providers.TextPart, "")
+		answer, finish = providers.Join(draft.Parts(), providers.TextPart, ""), draft.Finish
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		defer s.showUsageLocked()
 		return cmp.Or(s.commitLocked(record{Spent: &spentRecord{model.Spec(), draft.Charge(req)}}), failure)
 	})
-	return answer, advise(err)
+	return answer, finish, err
 }
 
 // Pick has the user choose from a menu. See Client.

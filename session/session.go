@@ -61,7 +61,8 @@ type Session struct {
 	answered     trustAnswer
 	warnings     []string // For the next turn.
 	warned       map[string]bool
-	window       int // Of the model in use, or 0.
+	window       int            // Of the model in use, or 0.
+	learnt       map[string]int // Windows that servers have stated, by model.
 	compactAsked *compactRequest
 	streaming    bool
 	deferred     []Notice // Until the streaming ends.
@@ -74,7 +75,7 @@ func (h *Host) build(setup Setup) (*Session, error) {
 		ID: setup.ID, host: h, client: setup.Client, logger: h.Log.WithLazy(zap.String("session", setup.ID)),
 		state:  state{callIDs: map[string]bool{}, showing: map[string]bool{}, saved: map[string]jsonx.Raw{}, spentOn: map[string]providers.Usage{}},
 		wake:   cmp.Or(h.Settings.Wake, setup.Wake, config.WakeHold),
-		warned: map[string]bool{},
+		warned: map[string]bool{}, learnt: map[string]int{},
 	}
 	s.prompts.replace = cmp.Or(setup.SystemPrompt, h.Settings.SystemPrompt)
 	s.prompts.extra = strings.TrimSpace(h.Settings.AppendSystemPrompt + "\n\n" + setup.AppendSystemPrompt)

@@ -129,7 +129,7 @@ func (c *Catalog) connect(e *entry) (*service, error) {
 	base, _ := e.address(c.Env)
 	if !validURL(base) {
 		return nil, &config.Error{Source: e.slug, Err: fmt.Errorf(
-			"the base URL must begin with http:// or https://; set %s, or base_url in %s", varName(e.slug, "BASE_URL"), c.file.Path)}
+			"the base URL must begin with http:// or https://, and have no query; set %s, or base_url in %s", varName(e.slug, "BASE_URL"), c.file.Path)}
 	}
 	header := http.Header{"User-Agent": {"maki"}}
 	for name, value := range e.headers {

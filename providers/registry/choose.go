@@ -6,9 +6,11 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"maki/internal/atomicfile"
+	"maki/internal/text"
 	"maki/providers"
 )
 
@@ -39,7 +41,7 @@ func (c *Catalog) Default(ctx context.Context) string {
 	}
 	usable := func(e *entry) bool {
 		_, source, _ := c.keys(e)
-		return c.setUp(e) && (!e.local || source != NotNeeded) && (len(c.models(e)) > 0 || c.allows(e.slug+"/"))
+		return c.setUp(e) && (!e.local || source != NotNeeded) && (len(c.models(e)) > 0 || c.mayAllow(e.slug))
 	}
 	for range 2 { // The second time, with the catalog's providers.
 		entries := c.all()
@@ -58,6 +60,14 @@ func (c *Catalog) Default(ctx context.Context) string {
 		return c.entries[i].slug
 	}
 	return ""
+}
+
+// mayAllow reports whether a provider's listing could hold a model that the user allows.
+func (c *Catalog) mayAllow(slug string) bool {
+	return c.allows(slug+"/") || slices.ContainsFunc(c.settings.Allowed, func(pattern string) bool {
+		provider, _, _ := strings.Cut(pattern, "/")
+		return text.Wildcard(provider, slug)
+	})
 }
 
 // Remember makes spec the last used model.

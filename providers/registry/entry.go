@@ -111,5 +111,5 @@ func (e *entry) address(env config.Env) (base string, fromEnv bool) {
 
 func validURL(base string) bool {
 	u, err := url.Parse(base)
-	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+	return err == nil && u.Host != "" && u.RawQuery == "" && (u.Scheme == "http" || u.Scheme == "https")
 }

@@ -106,19 +106,18 @@ func Transcript(messages []providers.Message, size int) (pieces []string) {
 	var piece strings.Builder
 	for _, m := range messages {
 		for _, p := range m.Parts {
-			most := min(2000, size/2)
-			if p.Kind == providers.TextPart {
-				most = size / 2
+			rest := strings.TrimSpace(p.Text + p.Args)
+			if p.Kind != providers.TextPart { // What was said is never cut: any of it may be a constraint.
+				rest = clip(rest, 2000)
 			}
-			body := clip(strings.TrimSpace(p.Text+p.Args), most)
-			if p.Kind == providers.ThoughtPart || body == "" {
-				continue
+			for rest != "" && p.Kind != providers.ThoughtPart {
+				body := text.Head(rest, max(size, 1000))
+				if rest = rest[len(body):]; piece.Len() > 0 && piece.Len()+len(body) > size {
+					pieces = append(pieces, piece.String())
+					piece.Reset()
+				}
+				fmt.Fprintf(&piece, "[%s]\n%s\n\n", strings.TrimSpace(fmt.Sprint(m.Role, " ", p.Name)), body)
 			}
-			if piece.Len()+len(body) > size {
-				pieces = append(pieces, piece.String())
-				piece.Reset()
-			}
-			fmt.Fprintf(&piece, "[%s]\n%s\n\n", strings.TrimSpace(fmt.Sprint(m.Role, " ", p.Name)), body)
 		}
 	}
 	return append(pieces, piece.String())
