@@ -60,6 +60,9 @@ func (c *Conversation) SendsImages() bool {
 // SetTools gives the epoch its tools, before its first request.
 func (c *Conversation) SetTools(tools []ToolSpec) { c.tools = tools }
 
+// HasTools reports whether any tools are offered. Servers reject a choice among none.
+func (c *Conversation) HasTools() bool { return len(c.tools) > 0 }
+
 // Append adds a message, which must not change afterwards.
 func (c *Conversation) Append(m Message) { c.messages = append(c.messages, m) }
 
@@ -81,15 +84,7 @@ func (c *Conversation) Replace(messages []Message) {
 
 // Tokens estimates the size of the conversation.
 func (c *Conversation) Tokens() int {
-	return len(c.system)/bytesPerToken + EstimateTools(c.tools) + c.MessageTokens()
-}
-
-// MessageTokens estimates the messages alone.
-func (c *Conversation) MessageTokens() (tokens int) {
-	for _, m := range c.messages {
-		tokens += Estimate(m.Parts...)
-	}
-	return tokens
+	return len(c.system)/bytesPerToken + EstimateTools(c.tools) + EstimateMessages(c.messages)
 }
 
 // TextTokens is a low estimate: it leaves out what a server may not put in the
@@ -120,6 +115,14 @@ func Estimate(parts ...Part) (tokens int) {
 		if tokens += 1 + (len(p.Text)+len(p.Args))/bytesPerToken; p.Image != nil {
 			tokens += imageTokens
 		}
+	}
+	return tokens
+}
+
+// EstimateMessages guesses at the tokens of some messages.
+func EstimateMessages(messages []Message) (tokens int) {
+	for _, m := range messages {
+		tokens += Estimate(m.Parts...)
 	}
 	return tokens
 }

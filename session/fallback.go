@@ -50,7 +50,7 @@ func (t *turn) use(spec string) error {
 	// Only a server whose window is ours to choose asks for this.
 	size := func() int {
 		return providers.Estimate(providers.Text(t.framing()+t.instructions)) + providers.EstimateTools(t.toolSpecs()) +
-			t.state.conversation.MessageTokens() + t.mailbox.promptTokens(t.run)
+			providers.EstimateMessages(t.state.conversation.Messages()) + t.mailbox.promptTokens(t.run)
 	}
 	provider, model, err := t.catalog.Connect(t.ctx, spec, size)
 	if err != nil {

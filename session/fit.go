@@ -54,7 +54,7 @@ func (st *state) size() int {
 	if st.counted == 0 {
 		return st.conversation.Tokens()
 	}
-	return st.context + compact.Tokens(st.conversation.Messages()[min(st.counted, st.conversation.Len()):])
+	return st.context + providers.EstimateMessages(st.conversation.Messages()[min(st.counted, st.conversation.Len()):])
 }
 
 // tryFitted is try, with room made first if it is plainly needed, and again if the provider finds it so.
@@ -132,7 +132,7 @@ type room struct {
 }
 
 func (r room) sizeOf(messages []providers.Message) int {
-	return int(float64(r.fixed+compact.Tokens(messages)) * r.scale)
+	return int(float64(r.fixed+providers.EstimateMessages(messages)) * r.scale)
 }
 
 // budget is the estimate of as much text as takes a share of the window.
@@ -145,7 +145,7 @@ func (r room) budget(share float64) int {
 func (t *turn) makeRoom(size int, refused bool) (changed bool, err error) {
 	conversation, limit := &t.state.conversation, compact.Limit(t.model.Window)
 	before := conversation.Tokens()
-	r := room{turn: t, scale: max(1, float64(size)/float64(before)), fixed: before - conversation.MessageTokens()}
+	r := room{turn: t, scale: max(1, float64(size)/float64(before)), fixed: before - providers.EstimateMessages(conversation.Messages())}
 	if last := conversation.Message(conversation.Len() - 1); last.Role == providers.User && min(r.fixed, t.model.Window/2)+providers.Estimate(last.Parts...) > t.model.Window {
 		return false, nil // No amount of forgetting would make room for it.
 	}
@@ -170,7 +170,7 @@ func (t *turn) makeRoom(size int, refused bool) (changed bool, err error) {
 
 func (r room) shrink(spare, size int) error {
 	messages := r.state.conversation.Messages()
-	if compact.Tokens(compact.Shrink(messages, spare, size)) == compact.Tokens(messages) {
+	if providers.EstimateMessages(compact.Shrink(messages, spare, size)) == providers.EstimateMessages(messages) {
 		return nil
 	}
 	return r.record(&compaction{Keep: spare, Shrink: size})
@@ -189,7 +189,7 @@ func (t *turn) split(budget int) (older []providers.Message, keep int) {
 	if t.state.folded {
 		messages = messages[1:]
 	}
-	keep = compact.Recent(messages, min(budget, compact.Tokens(messages)*2/3))
+	keep = compact.Recent(messages, min(budget, providers.EstimateMessages(messages)*2/3))
 	return messages[:len(messages)-keep], keep
 }
 

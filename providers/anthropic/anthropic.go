@@ -75,7 +75,7 @@ func (p *Provider) stream(ctx context.Context, req providers.Request, draft *pro
 	if s.Thinking.Type != "enabled" && s.Thinking.Type != "adaptive" { // Thinking fixes the temperature.
 		s.Temperature = req.Model.Temperature
 	}
-	if req.NoCalls && httpapi.HasTools(preamble) {
+	if req.NoCalls && req.Conversation.HasTools() {
 		s.ToolChoice.Type = "none"
 	}
 	return p.Endpoint.Negotiate(req.Model.ID, draft, func() error {

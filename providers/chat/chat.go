@@ -44,7 +44,7 @@ func (p *Provider) Stream(ctx context.Context, req providers.Request, draft *pro
 	d, model := p.Dialect, req.Model
 	f := format{history: d.history, mute: d.family == deepSeek && model.ID == "deepseek-reasoner"}
 	preamble, older, newest := req.Conversation.Encode(f, 0, model.Vision != providers.No)
-	tools := httpapi.HasTools(preamble)
+	tools := req.Conversation.HasTools()
 
 	s := settings{Model: model.ID, Stream: true, MaxTokens: model.MaxOutput, Temperature: model.Temperature, TopP: p.TopP}
 	s.StreamOptions.IncludeUsage = !d.noStreamOptions

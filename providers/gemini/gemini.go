@@ -43,7 +43,7 @@ func (p *Provider) Stream(ctx context.Context, req providers.Request, draft *pro
 	var s settings
 	g := &s.Generation
 	g.MaxTokens, g.Temperature, g.TopP = model.MaxOutput, model.Temperature, p.TopP
-	if req.NoCalls && httpapi.HasTools(preamble) {
+	if req.NoCalls && req.Conversation.HasTools() {
 		s.ToolConfig.Calling.Mode = "NONE"
 	}
 	extra, custom := model.Thinking.Fields[req.Effort]

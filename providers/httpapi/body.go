@@ -47,7 +47,7 @@ func merge(under, over jsonx.Raw) jsonx.Raw {
 	return jsonx.Append(nil, members)
 }
 
-// Member appends a member of the request to a preamble. Tools must come first.
+// Member appends a member of the request to a preamble.
 func Member(preamble []byte, name string, v any) []byte {
 	return append(jsonx.Append(append(preamble, `"`+name+`":`...), v), ',')
 }
@@ -55,27 +55,11 @@ func Member(preamble []byte, name string, v any) []byte {
 // Item appends an entry to the list of messages.
 func Item(dst []byte, v any) []byte { return jsonx.Append(append(dst, ','), v) }
 
-// HasTools reports whether a preamble offers tools. Servers reject a choice among none.
-func HasTools(preamble []byte) bool { return bytes.HasPrefix(preamble, []byte(`"tools":`)) }
-
 // OneOff reports whether a request looks like one that no other will follow,
 // such as a summary: a single message with no tools.
 func OneOff(req providers.Request) bool {
-	if req.Conversation.Len() != 1 {
-		return false
-	}
-	probe := *req.Conversation // A copy, so that the encoding it has kept is not lost.
-	tools, _, _ := probe.Encode(toolProbe{}, 0, true)
-	return len(tools) == 0
+	return req.Conversation.Len() == 1 && !req.Conversation.HasTools()
 }
-
-// toolProbe is a Format that writes a byte for each tool, and nothing else.
-type toolProbe struct{}
-
-func (toolProbe) Preamble(_ string, tools []providers.ToolSpec) []byte {
-	return make([]byte, len(tools))
-}
-func (toolProbe) Message(dst []byte, _ providers.Message, _ bool) []byte { return dst }
 
 // Function is a tool as OpenAI describes it.
 type Function struct {

@@ -9,6 +9,7 @@ import (
 
 	"maki/internal/jsonx"
 	"maki/providers"
+	"maki/providers/httpapi"
 )
 
 // Model is a model, and where it is served if that is not as its provider's others are.
@@ -88,11 +89,7 @@ func (r row) model(id string) providers.Model {
 	}
 	m.Thinking.Support = providers.Supports(r.Reasoning)
 	for _, option := range r.Options {
-		for _, level := range providers.Levels {
-			if slices.Contains(option.Values, level) {
-				m.Thinking.Levels = append(m.Thinking.Levels, level)
-			}
-		}
+		m.Thinking.Levels = append(m.Thinking.Levels, httpapi.Levels(option.Values)...)
 	}
 	if c := r.Cost; c != nil { // Without a price of their own, cached tokens cost what others do.
 		m.Price = &providers.Price{Input: c.Input, Output: c.Output, CacheRead: *cmp.Or(c.CacheRead, &c.Input), CacheWrite: *cmp.Or(c.CacheWrite, &c.Input)}

@@ -12,6 +12,7 @@ import (
 	"maki/internal/text"
 	"maki/providers"
 	"maki/providers/chat"
+	"maki/providers/httpapi"
 )
 
 // table is a provider's table in providers.toml.
@@ -117,11 +118,7 @@ func (row modelRow) model() (m providers.Model, err error) {
 			return m, err
 		}
 	}
-	for _, level := range providers.Levels {
-		if _, ok := m.Thinking.Fields[level]; ok {
-			m.Thinking.Levels = append(m.Thinking.Levels, level)
-		}
-	}
+	m.Thinking.Levels = httpapi.Levels(slices.Collect(maps.Keys(m.Thinking.Fields)))
 	return m, nil
 }
 

@@ -51,7 +51,7 @@ func (p *Provider) stream(ctx context.Context, req providers.Request, draft *pro
 	if model.MaxOutput > 0 {
 		s.MaxTokens = max(model.MaxOutput, leastCap)
 	}
-	if req.NoCalls && httpapi.HasTools(preamble) {
+	if req.NoCalls && req.Conversation.HasTools() {
 		s.ToolChoice = "none"
 	}
 	extra, custom := model.Thinking.Fields[req.Effort]

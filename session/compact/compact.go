@@ -47,14 +47,6 @@ func clip(s string, size int) string {
 	return text.Head(s, half) + mark + text.Tail(s, half)
 }
 
-// Tokens estimates some messages.
-func Tokens(messages []providers.Message) (tokens int) {
-	for _, m := range messages {
-		tokens += providers.Estimate(m.Parts...)
-	}
-	return tokens
-}
-
 // Recent returns how many of the last messages to keep verbatim: as many whole
 // turns as fit a budget, or failing that whole steps, and never a result without
 // its call. Unless the conversation has ended with a reply, its last step is
