@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"maki/internal/secret"
 	"maki/internal/text"
 
 	"github.com/subosito/gotenv"
@@ -58,7 +59,7 @@ func (e Env) Describe() string {
 	var lines []string
 	for _, name := range e.names() {
 		value := e.files[name]
-		if slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH"}, func(hint string) bool { return strings.Contains(strings.ToUpper(name), hint) }) {
+		if secret.Variable(name) {
 			value = "(hidden)"
 		} else if u, err := url.Parse(value); err == nil && u.User != nil {
 			value = u.Redacted()

@@ -13,6 +13,7 @@ import (
 	"maki/internal/atomicfile"
 	"maki/internal/config"
 	"maki/internal/jsonx"
+	"maki/internal/secret"
 )
 
 // savedKey is the content of <state>/auth/<slug>.json, which upstream shares.
@@ -129,7 +130,7 @@ func (c *Catalog) learnSecrets() (vars map[string]bool) {
 		}
 		r.remember(e.keyVars[0], e.key)
 		for name, value := range e.headers {
-			if secretHeader(name) && expand(value, variable) == value {
+			if secret.Header(name) && expand(value, variable) == value {
 				r.remember(varName(e.slug, "HEADER"), strings.TrimPrefix(value, "Bearer "))
 			}
 		}
@@ -161,18 +162,6 @@ func (r *Registry) savedSlugs() (slugs []string) {
 		}
 	}
 	return slugs
-}
-
-// secretHeader reports whether a header may hold a secret. Only those known to
-// name the caller do not.
-func secretHeader(name string) bool {
-	name = strings.ToLower(name)
-	for _, plain := range []string{"referer", "title", "agent", "version", "beta", "accept", "type", "user", "project", "name"} {
-		if strings.HasSuffix(name, plain) {
-			return false
-		}
-	}
-	return true
 }
 
 // ChildEnv returns the environment for commands: the session's, less its secrets.
