@@ -37,12 +37,16 @@ func configOptions(o session.Options) []wire.ConfigOption {
 		name := strings.Replace(string(effort), "xhigh", "extra high", 1)
 		efforts = append(efforts, wire.Select{Value: string(effort), Name: strings.ToUpper(name[:1]) + name[1:]})
 	}
+	levels := slices.Clone(levelChoices)
+	for _, l := range o.Levels {
+		levels = append(levels, wire.Select{Value: string(l.ID), Name: l.Name, Description: l.Description})
+	}
 	current := cmp.Or(o.Model.Spec(), "none")
 	return []wire.ConfigOption{
 		{ID: "mode", Name: "Mode", Category: "mode", Type: "select", CurrentValue: string(o.Mode), Options: modeChoices},
 		{ID: "model", Name: "Model", Category: "model", Type: "select", CurrentValue: current, Options: modelChoices(o, current)},
 		{ID: "effort", Name: "Effort", Category: "thought_level", Type: "select", CurrentValue: string(o.Effort), Options: efforts},
-		{ID: "permissions", Name: "Permissions", Type: "select", CurrentValue: string(o.Level), Options: levelChoices},
+		{ID: "permissions", Name: "Permissions", Type: "select", CurrentValue: string(o.Level), Options: levels},
 	}
 }
 

@@ -36,6 +36,9 @@ func (a *agent) setup(id string, p wire.SetupRequest) (*thread, session.Setup, e
 	if fs := a.client.ClientCapabilities.FS; bool(fs.ReadTextFile || fs.WriteTextFile) && !a.Drain {
 		setup.Buffers = t
 	}
+	if bool(a.client.ClientCapabilities.Elicitation.Form) && !a.Drain {
+		setup.Forms = t
+	}
 	if p.Cwd == "" {
 		return nil, setup, session.Invalid("cwd is required: the absolute path of the session's folder")
 	}

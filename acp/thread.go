@@ -79,9 +79,11 @@ func (t *thread) beginPrompt(fresh bool) {
 	}
 }
 
-func (t *thread) sendCommands() {
+func (t *thread) sendCommands() { t.commandsChanged(t.session.Commands()) }
+
+func (t *thread) commandsChanged(commands []session.Command) {
 	update := wire.Commands{Update: "available_commands_update", AvailableCommands: []wire.Command{}}
-	for _, c := range t.session.Commands() {
+	for _, c := range commands {
 		command := wire.Command{Name: c.Name, Description: c.Description}
 		command.Input.Hint = c.Hint
 		update.AvailableCommands = append(update.AvailableCommands, command)
@@ -121,6 +123,8 @@ func (t *thread) Event(e session.Event) {
 		send(t, wire.InfoUpdate{Update: "session_info_update", Title: e.Title})
 	case goal.Changed:
 		t.goalChanged(e.Goal)
+	case session.CommandsChanged:
+		t.commandsChanged(e.Commands)
 	case session.OptionsChanged:
 		t.optionsChanged(e.Options)
 	}

@@ -6,17 +6,44 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	lua "github.com/yuin/gopher-lua"
 
 	"maki/internal/config"
+	"maki/session"
 )
 
 const initTimeout = 5 * time.Second
+
+// Init runs init.lua files for their settings.
+type Init struct{ Dirs config.Dirs }
+
+// Profile implements session.Scripts.
+func (in Init) Profile(project *config.Project) *session.Profile {
+	own, err := config.ReadFile(filepath.Join(in.Dirs.Config, config.InitFile))
+	files := []config.File{own}
+	if project != nil {
+		files = append(files, project.File(config.InitFile))
+	}
+	cached, _ := profiles.LoadOrStore(fmt.Sprint(files), sync.OnceValue(func() *session.Profile {
+		p := &session.Profile{Setup: config.DefaultSetup(), Err: err}
+		for _, f := range files {
+			if f.Text != "" && p.Err == nil {
+				_, p.Err = RunInit(f, &p.Setup.Provider)
+			}
+		}
+		return p
+	}))
+	return cached.(func() *session.Profile)()
+}
+
+var profiles sync.Map
 
 // RunInit runs an init.lua for the provider table of its maki.setup. It has no
 // files, processes or network. What else the file asks of maki is passed over,
@@ -110,7 +137,7 @@ func (r *initRun) setup(l *lua.LState) int {
 func assign(models *config.Models, key string, value lua.LValue) error {
 	var keys []string
 	for field, target := range reflect.ValueOf(models).Elem().Fields() {
-		if keys = append(keys, field.Tag.Get("setup")); field.Tag.Get("setup") != key {
+		if keys = append(keys, field.Tag.Get("lua")); field.Tag.Get("lua") != key {
 			continue
 		}
 		switch target := target.Addr().Interface().(type) {

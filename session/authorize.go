@@ -9,6 +9,7 @@ import (
 	"maki/internal/config"
 	"maki/internal/text"
 	"maki/session/permission"
+	"maki/tools"
 )
 
 // authorize takes a call through the permission gate, asking the user if need
@@ -17,11 +18,31 @@ func (s *Session) authorize(ctx context.Context, c *call) (refusal, err error) {
 	if c.approved {
 		return s.Forbids(c.Name, c.prepared), nil
 	}
-	judge := func() permission.Verdict { return s.policy.Load().Judge(c.Name, c.prepared.Needs) }
+	judge := func() permission.Verdict {
+		verdict := s.policy.Load().Judge(c.Name, c.prepared.Needs)
+		if c.use.Ask != "" {
+			return verdict.Insist(c.use.Ask)
+		}
+		return verdict
+	}
 	verdict := judge()
-	if verdict.Decision == permission.Ask {
-		s.asking.Lock()
-		defer s.asking.Unlock()
+	for _, f := range s.features() {
+		if f.Decide == nil || verdict.Decision != permission.Ask || verdict.Personal {
+			continue
+		}
+		if choice, guidance := f.Decide(ctx, c.use, c.prepared.Needs); choice.Allows() {
+			return denial(judge()), nil
+		} else if choice != Unanswered {
+			return errors.New(join(": ", "permission denied by a plugin", guidance)), nil
+		}
+	}
+	if asking := s.root().asking; verdict.Decision == permission.Ask {
+		select {
+		case asking <- struct{}{}:
+			defer func() { <-asking }()
+		case <-ctx.Done():
+			return ctx.Err(), nil
+		}
 		verdict = judge() // The answer to the question before may cover this one.
 	}
 	if verdict.Decision == permission.Ask {
@@ -42,12 +63,27 @@ func denial(verdict permission.Verdict) error {
 
 // ask puts a question to the user. With no prompt open, some clients never show it.
 func (s *Session) ask(ctx context.Context, q Question) Choice {
-	if runOf(ctx).woken {
+	if r := runOf(ctx); r != nil && r.woken {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, s.host.Waits.Question)
 		defer cancel()
 	}
-	return s.client.Ask(ctx, q)
+	s.show(Asking{Open: true})
+	defer s.show(Asking{})
+	return s.opened.Client.Ask(ctx, q)
+}
+
+// Confirm asks the user about something that is no tool call, and shows it as
+// one, whose result is yes or no. Of the question's Call, it needs the name and view.
+func (s *Session) Confirm(ctx context.Context, q Question, yes, no string) (Choice, error) {
+	if err := s.startApart(&q.Call); err != nil {
+		return Unanswered, err
+	}
+	choice, result := s.ask(ctx, q), tools.Result{Text: no, Failed: true}
+	if choice.Allows() {
+		result = tools.Result{Text: yes}
+	}
+	return choice, s.endApart(q.Call.ID, result)
 }
 
 func (s *Session) askUser(ctx context.Context, c *call, verdict permission.Verdict) (refusal, err error) {
@@ -63,19 +99,21 @@ func (s *Session) askUser(ctx context.Context, c *call, verdict permission.Verdi
 	if len(verdict.Grants) > 0 {
 		q.Options = append(q.Options, Option{AllowAlways, s.label("Always allow", verdict.Grants)})
 	}
-	q.Options = append(q.Options, Option{RejectOnce, "Reject"}, Option{RejectAlways, s.label("Always reject", verdict.Bans)})
+	if q.Options = append(q.Options, Option{RejectOnce, "Reject"}); len(verdict.Bans) > 0 {
+		q.Options = append(q.Options, Option{RejectAlways, s.label("Always reject", verdict.Bans)})
+	}
 
 	rejected := errors.New("permission denied: the user rejected this call")
 	switch s.ask(ctx, q) {
 	case AllowOnce:
 		return nil, nil
 	case AllowAlways:
-		return nil, s.addRules(verdict.Grants)
+		return nil, s.root().addRules(verdict.Grants)
 	case RejectOnce:
 		return rejected, nil
 	case RejectAlways:
-		s.banInProject(verdict.Bans)
-		return rejected, s.addRules(verdict.Bans)
+		s.root().banInProject(verdict.Bans)
+		return rejected, s.root().addRules(verdict.Bans)
 	}
 	if verdict.Reason != "" {
 		verdict.Reason = " (" + verdict.Reason + ")"

@@ -22,6 +22,8 @@ type Block struct {
 	URI      string `json:"uri,omitzero"`
 	Name     string `json:"name,omitzero"`
 	Embedded bool   `json:"embedded,omitzero"` // Text is the content of URI.
+
+	Unseen bool `json:"unseen,omitzero"` // A command stood for it, so the user is not shown it.
 }
 
 // ImageBlock returns the block of an image. Its content beats the type that is claimed for it.

@@ -9,14 +9,11 @@ import (
 
 	"maki/internal/text"
 	"maki/providers"
-	"maki/session/compact"
-	"maki/tools"
 )
 
 // builtins is the feature that every session has.
 func builtins(s *Session) Feature {
 	return Feature{
-		Tools: tools.Builtins(),
 		Commands: []Command{
 			{Name: "help", Description: "List the commands", Run: s.help},
 			{Name: "status", Description: "Show the session, its model and what it has spent", Run: s.status},
@@ -74,7 +71,7 @@ func cost(u providers.Usage) string {
 }
 
 func (s *Session) context(*Invocation) (string, error) {
-	system, specs := s.framing()+s.instructions(), s.toolSpecs()
+	system, specs := s.framing().around(s.instructions(), s.guide(s.ctx, s.promptID)), s.toolSpecs()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	shares := []int{providers.Estimate(providers.Text(system)), providers.EstimateTools(specs), 0, 0, 0, 0}
@@ -93,7 +90,7 @@ func (s *Session) context(*Invocation) (string, error) {
 	if s.state.conversation.Len() == 0 {
 		used = shares[0] + shares[1]
 	}
-	return fmt.Sprintf("The context holds %d of %d tokens (%d%%). Compaction begins at %d.\n\n%s", used, window, 100*used/window, compact.Limit(window), table), nil
+	return fmt.Sprintf("The context holds %d of %d tokens (%d%%). Compaction begins at %d.\n\n%s", used, window, 100*used/window, s.compactionLimit(window), table), nil
 }
 
 func (s *Session) permissions(*Invocation) (string, error) {

@@ -14,15 +14,42 @@ import (
 	"maki/tools"
 )
 
-// maxParallelCalls bounds the read-only calls that run side by side.
+// maxParallelCalls bounds the calls that run side by side.
 const maxParallelCalls = 8
 
 const cancelledCall = "The user cancelled the turn before this call could finish."
 
+// Use is a tool call as features see it.
+type Use struct {
+	ID   string
+	Name string
+	Tool *tools.Tool // Nil if there is none of that name.
+	Args string
+	// Ask, if a filter sets it, has the user asked whatever the rules allow, and says why.
+	Ask string
+
+	Task     string // The subagent that made it, if one did.
+	Audience tools.Audience
+	Depth    int // 0 unless another call made it.
+
+	session *Session
+}
+
+type useKey struct{}
+
+// UseOf returns the call that a context belongs to, or nil.
+func UseOf(ctx context.Context) *Use {
+	u, _ := ctx.Value(useKey{}).(*Use)
+	return u
+}
+
+// Env is the world of the agent that made the call.
+func (u *Use) Env() *tools.Env { return u.session.env }
+
 // call is a tool call on its way to a result.
 type call struct {
 	CallStarted
-	tool     *tools.Tool
+	use      *Use
 	prepared *tools.Call
 	mistake  error   // Why it cannot run, if it cannot.
 	approved bool    // The user asked for it themselves.
@@ -42,15 +69,15 @@ func (t *turn) runCalls(parts []providers.Part, cut bool) error {
 	defer running.Wait() // Even after a panic.
 	t.repeats.expect(parts)
 	for i, part := range parts {
-		tool := findTool(t.tools, part.Name)
-		parallel := len(parts) > 1 && tool != nil && tool.ReadOnly
+		use := t.newUse(part.CallID, part.Name, part.Args)
+		parallel := len(parts) > 1 && use.Tool != nil && (use.Tool.ReadOnly || use.Tool.Parallel)
 		if !parallel {
 			running.Wait()
 		}
 		if t.ctx.Err() != nil || failed.Load() {
 			break
 		}
-		c := t.prepare(tool, part)
+		c := t.prepare(t.ctx, use)
 		c.repeat = &t.repeats.calls[i]
 		if cut && i == len(parts)-1 {
 			c.mistake = errors.New("the reply reached its length limit inside this call, so it was not run; do the work in smaller steps")
@@ -81,14 +108,33 @@ func (t *turn) runCalls(parts []providers.Part, cut bool) error {
 	return cmp.Or(errs...)
 }
 
-func (s *Session) prepare(tool *tools.Tool, part providers.Part) *call {
-	c := &call{tool: tool, CallStarted: CallStarted{ID: part.CallID, Name: part.Name, Kind: tools.Other, View: tools.View{Title: part.Name}}}
-	if tool == nil {
-		c.mistake = fmt.Errorf("unknown tool %q; the tools are %s", text.Line(part.Name, 80), strings.Join(s.ToolNames(), ", "))
+func (s *Session) newUse(id, name, args string) *Use {
+	u := &Use{ID: id, Name: name, Args: args, Audience: s.audience, session: s}
+	if t := findTool(s.kit.Load().tools, name); t != nil && t.Serves(s.audience) {
+		u.Tool = t
+	}
+	if s.parent != nil {
+		u.Task = s.parent.ID
+	}
+	return u
+}
+
+func (s *Session) prepare(ctx context.Context, u *Use) *call {
+	c := &call{use: u, CallStarted: CallStarted{ID: u.ID, Name: u.Name, Kind: tools.Other, View: tools.View{Title: u.Name}}}
+	if u.Tool == nil {
+		c.mistake = fmt.Errorf("unknown tool %q; the tools are %s", text.Line(u.Name, 80), strings.Join(s.ToolNames(), ", "))
 		return c
 	}
-	c.Kind = tool.Kind
-	if c.prepared, c.mistake = tool.Prepare(s.env, part.Args); c.mistake == nil {
+	c.Kind = u.Tool.Kind
+	for _, f := range s.features() {
+		if f.Rewrite != nil && c.mistake == nil {
+			c.mistake = f.Rewrite(ctx, u)
+		}
+	}
+	if c.mistake == nil {
+		c.prepared, c.mistake = u.Tool.Prepare(s.env, u.Args)
+	}
+	if c.mistake == nil {
 		c.View = c.prepared.View
 		c.Title = s.host.Secrets.Mask(c.Title)
 	}
@@ -98,7 +144,7 @@ func (s *Session) prepare(tool *tools.Tool, part providers.Part) *call {
 // finish takes an announced call through the gate, runs it, and saves its
 // result. Its error is one that must end the turn.
 func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err error) {
-	failure := c.mistake
+	ctx, failure := context.WithValue(ctx, useKey{}, c.use), c.mistake
 	if failure == nil {
 		if failure, err = s.authorize(ctx, c); err != nil {
 			return result, err
@@ -107,18 +153,24 @@ func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err
 	ended := &CallEnded{ID: c.ID, Refused: failure != nil}
 	if failure = cmp.Or(ctx.Err(), failure); failure == nil {
 		// After a power cut, the log must still show that this call began.
-		if !c.tool.ReadOnly {
-			if err := s.sync(); err != nil {
+		if !c.use.Tool.ReadOnly {
+			if err := s.root().sync(); err != nil {
 				return result, err
 			}
 		}
 		s.show(CallRunning{c.ID})
-		result, failure = c.prepared.Run(ctx, func(text string) { s.show(CallOutput{c.ID, text}) })
+		result, failure = c.prepared.Run(ctx, func(text string) { s.show(CallOutput{c.ID, s.host.Secrets.Mask(text)}) })
 	}
 	if errors.Is(failure, context.Canceled) {
 		result = tools.Result{Text: cancelledCall, Failed: true}
 	} else if failure != nil {
 		result = tools.Result{Text: "Error: " + failure.Error(), Failed: true}
+	}
+	for _, f := range s.features() {
+		if f.Review != nil && !ended.Refused && !c.approved && ctx.Err() == nil {
+			result.Text = s.host.Secrets.Mask(result.Text)
+			f.Review(ctx, c.use, &result)
+		}
 	}
 	result.Text = s.host.Secrets.Mask(result.Text)
 	if ended.Result, ended.Print = result, resultPrint(cmp.Or(result.Gist, result.Text)); c.repeat != nil {
@@ -126,4 +178,47 @@ func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err
 		ended.Print ^= c.repeat.call
 	}
 	return result, s.commit(record{Result: ended})
+}
+
+// Perform runs a call that the user has asked for themselves, within a run. It
+// shows like one of the model's, and asks nothing, but deny rules still apply.
+func (s *Session) Perform(ctx context.Context, tool *tools.Tool, prepared *tools.Call) (tools.Result, error) {
+	c := &call{use: &Use{ID: "own_" + newMessageID(), Name: tool.Name, Tool: tool, session: s}, prepared: prepared, approved: true}
+	c.CallStarted = CallStarted{ID: c.use.ID, Name: tool.Name, Kind: tool.Kind, View: prepared.View}
+	return s.announceAndFinish(ctx, c)
+}
+
+// maxDepth bounds calls that make calls.
+const maxDepth = 8
+
+// Call makes a call from within u, which passes the filters and the gate as the model's do.
+func (u *Use) Call(ctx context.Context, name, args string) (tools.Result, error) {
+	inner := u.session.newUse("own_"+newMessageID(), name, args)
+	if inner.Depth = u.Depth + 1; inner.Depth > maxDepth {
+		return tools.Result{}, fmt.Errorf("calls are nested more than %d deep", maxDepth)
+	}
+	return u.session.announceAndFinish(ctx, u.session.prepare(ctx, inner))
+}
+
+func (s *Session) announceAndFinish(ctx context.Context, c *call) (tools.Result, error) {
+	if err := s.commit(record{Call: &c.CallStarted}); err != nil {
+		return tools.Result{}, err
+	}
+	return s.finish(ctx, c)
+}
+
+// startApart announces a call that no run owns, and gives it an id.
+func (s *Session) startApart(c *CallStarted) error {
+	c.ID, c.Kind = "own_"+newMessageID(), cmp.Or(c.Kind, tools.Other)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.apart[c.ID] = true
+	return s.commitLocked(record{Call: c})
+}
+
+func (s *Session) endApart(id string, result tools.Result) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.apart, id)
+	return s.commitLocked(record{Result: &CallEnded{ID: id, Result: result}})
 }

@@ -18,7 +18,7 @@ func (s *Session) compactCommand(inv *Invocation) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	run := inv.Start()
-	s.compactAsked = &compactRequest{inv.Args, run, inv.started}
+	s.compactAsked = &compactRequest{inv.Args, run, inv.taken()}
 	return "", nil
 }
 
@@ -57,9 +57,12 @@ func (t *turn) compactOnRequest(asked *compactRequest) error {
 	before := t.state.size()
 	older, keep := t.split(t.model.Window / 4)
 	if len(older) == 0 {
-		return t.answer("There is nothing to compact.")
+		return t.Answer("There is nothing to compact.")
 	}
-	summary, err := t.summarize(older, asked.guidance, t.model.Window/2)
+	if t.planCompaction(Manual, before, asked.guidance); t.plan.Skip {
+		return t.Answer("A plugin has skipped the compaction.")
+	}
+	summary, err := t.summarize(older, t.model.Window/2)
 	if err != nil {
 		if err = fmt.Errorf("the conversation is unchanged, as it could not be summarised: %w", err); asked.alone || errors.Is(err, ErrHalted) || t.ctx.Err() != nil {
 			return err
@@ -70,6 +73,7 @@ func (t *turn) compactOnRequest(asked *compactRequest) error {
 	if err := t.fold(summary, keep); err != nil {
 		return err
 	}
+	t.show(Compacted{before, t.state.size(), t.model.Window, summary})
 	t.showOptions()
-	return t.answer(fmt.Sprintf("Compacted the conversation from about %d to %d tokens. The full history is still saved.", before, t.state.size()))
+	return t.Answer(fmt.Sprintf("Compacted the conversation from about %d to %d tokens. The full history is still saved.", before, t.state.size()))
 }

@@ -9,35 +9,88 @@ import (
 	"strings"
 
 	"maki/internal/config"
-	"maki/internal/text"
 	"maki/providers/registry"
 	"maki/session/permission"
-	"maki/tools"
 )
+
+// Scripts runs the user's Lua for a Host.
+type Scripts interface {
+	// Profile returns what the user's init.lua sets, under that of a trusted
+	// project, which may be nil. It runs them only if they have changed.
+	Profile(project *config.Project) *Profile
+}
+
+// Profile is what the user's Lua has set up so far. It does not change.
+type Profile struct {
+	Setup     config.Setup
+	Providers []*registry.Plugin
+	Rules     []permission.Rule
+	Levels    []Level
+	// Pending says that packages have yet to load, and may bring providers.
+	Pending bool
+	// Err says why the settings cannot be relied on. No turn begins while it stands.
+	Err error
+}
+
+var plainProfile = &Profile{Setup: config.DefaultSetup()}
 
 // configuration is the user's and the project's files as they were last read.
 // They are read again for each prompt, so a new deny rule needs no restart.
 type configuration struct {
 	project     *config.Project
 	saved       config.Trust
+	trusted     bool
 	needsTrust  bool // Something in the project is inert.
 	awaitsTrust bool // And the user has yet to be asked.
+	profile     *Profile
+	settings    *config.Setup // The profile's, under the flags.
 	catalog     *registry.Catalog
 	rules       permission.File
 	projectOnly permission.File
 	places      permission.Places
-	warnings    []string
 }
 
-// trustAnswer is an answer about a project that holds for this session only.
-type trustAnswer struct {
-	digest  string
-	trusted bool
+// provisional reports whether something that is still to come may supply the model.
+func (c *configuration) provisional() bool {
+	return c.awaitsTrust || c.profile.Pending || c.profile.Err != nil
 }
+
+func (h *Host) profile(project *config.Project) *Profile {
+	if h.Scripts == nil {
+		return plainProfile
+	}
+	return h.Scripts.Profile(project)
+}
+
+// Catalog returns the providers as the user has set them up, outside any project.
+func (h *Host) Catalog() (*registry.Catalog, error) {
+	c := new(configuration)
+	if err := h.load(c, nil); err != nil {
+		return nil, err
+	}
+	return c.catalog, c.profile.Err
+}
+
+// load fills in the settings and providers. The project, if any, must be trusted.
+func (h *Host) load(c *configuration, project *config.Project) error {
+	env, err := config.ReadEnv(h.Dirs, project)
+	if err != nil {
+		return err
+	}
+	c.profile = h.profile(project)
+	c.settings = h.Settings.Over(c.profile.Setup)
+	c.catalog, err = h.registry.Open(env, c.settings.Provider, c.profile.Providers)
+	return err
+}
+
+// Configure reads the configuration anew, as each prompt does.
+func (s *Session) Configure() error { return s.configure() }
 
 func (s *Session) configure() (err error) {
+	s.configuring.Lock()
+	defer s.configuring.Unlock()
 	h, c := s.host, new(configuration)
-	if c.project, err = config.OpenProject(h.Dirs, s.env.Dir.Real); err != nil {
+	if c.project, err = config.OpenProject(h.Dirs, s.RealDir()); err != nil {
 		return err
 	}
 	userFile, err := config.ReadFile(filepath.Join(h.Dirs.Config, config.PermissionsFile))
@@ -51,86 +104,53 @@ func (s *Session) configure() (err error) {
 	if c.projectOnly, err = permission.Parse(c.project.File(config.PermissionsFile)); err != nil {
 		return err
 	}
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	c.saved = c.project.Trust(h.Dirs)
-	answered := s.answered.digest == c.project.Digest()
-	trusted := c.saved == config.Trusted || h.Settings.Trust || answered && s.answered.trusted
-	c.needsTrust = !trusted && slices.ContainsFunc(c.project.Files(), func(f config.File) bool {
-		return filepath.Base(f.Path) != config.PermissionsFile || c.projectOnly.Grants()
-	})
-	c.awaitsTrust = c.needsTrust && !answered && c.saved != config.Distrusted
-
-	c.rules = c.projectOnly.Under(user, trusted)
+	s.judgeTrust(c)
 	var inEffect *config.Project
-	if trusted {
+	if c.trusted {
 		inEffect = c.project
 	}
-	if c.catalog, c.warnings, err = h.catalog(inEffect); err != nil {
+	if err := h.load(c, inEffect); err != nil {
 		return err
 	}
-	if last := s.setup.Load(); last != nil && last.project.Digest() == c.project.Digest() {
+	c.rules = c.projectOnly.Under(user, c.trusted)
+	c.rules.Rules = append(c.rules.Rules, c.profile.Rules...)
+	last := s.setup.Load()
+	if last != nil && last.project.Digest() == c.project.Digest() {
 		c.places = last.places
 	} else {
 		c.places = s.places(c.project)
 	}
+
+	s.mu.Lock()
 	s.setup.Store(c)
 	s.refreshPolicyLocked()
+	s.mu.Unlock()
+	if last != nil && (last.profile != c.profile || last.trusted != c.trusted) {
+		s.settleModel()
+		s.showOptions()
+	}
 	return nil
 }
 
-func (s *Session) places(project *config.Project) permission.Places {
-	real := func(paths ...string) []string {
-		for i, path := range paths {
-			if found, err := s.env.Workspace.Resolve("", path); err == nil {
-				paths[i] = found.Real
-			}
-		}
-		return paths
-	}
-	dirs := s.host.Dirs
-	own := []string{dirs.Config, dirs.Data, dirs.State, filepath.Join(dirs.Config, config.PermissionsFile)}
-	for _, f := range project.Files() {
-		own = append(own, f.Path) // It may be a link to anywhere.
-	}
-	return permission.Places{
-		Dir: s.env.Dir.Real, Project: project.Root, Roots: s.realRoots(),
-		Own:   real(own...),
-		Keys:  real(dirs.Keys(), dirs.Trust(), filepath.Join(dirs.Config, config.EnvFile), filepath.Join(dirs.Config, "providers.toml")),
-		Spill: real(s.env.SpillDir)[0], Plan: real(s.host.planPath(s.ID))[0],
-	}
-}
-
-func (s *Session) refreshPolicyLocked() {
-	c, chosen := s.setup.Load(), s.chosenLocked()
-	policy := permission.New(s.env.Workspace, c.places, c.rules, s.state.rules)
-	policy.Level, policy.PlanMode = chosen.Level, chosen.Mode == PlanMode
-	s.policy.Store(policy)
-}
-
-// upstreamTools may have rules in a permissions.toml that upstream Maki shares.
-var upstreamTools = strings.Fields("batch code_execution edit_lines index insert_lines memory question skill task " +
-	"task_message task_stop view_image webfetch websearch")
-
-// reconfigure reads the configuration anew, asks about an untrusted project,
-// and warns of what will have no effect.
+// reconfigure reads the configuration anew, and asks about an untrusted project.
 func (s *Session) reconfigure(ctx context.Context) error {
 	s.setup.Load().catalog.LoadCached(ctx) // It names variables that hold keys.
-	defer s.ensureModel()
 	if err := s.configure(); err != nil {
 		return err
 	}
 	if c := s.setup.Load(); c.awaitsTrust {
-		if err := s.askTrust(ctx, c); err != nil {
-			return err
-		}
+		return s.askTrust(ctx, c)
 	}
+	return nil
+}
+
+// showWarnings warns of what will have no effect.
+func (s *Session) showWarnings(ctx context.Context) {
 	s.mu.Lock()
-	c, warnings := s.setup.Load(), s.warnings
+	c, k, warnings := s.setup.Load(), s.kit.Load(), s.warnings
 	s.warnings = nil
 	s.mu.Unlock()
-	for _, warning := range append(warnings, c.warnings...) {
+	for _, warning := range slices.Concat(warnings, c.catalog.Warnings, k.clashWarnings()) {
 		s.warnOnce(warning)
 	}
 	if c.needsTrust && c.saved != config.Distrusted && ctx.Err() == nil {
@@ -140,74 +160,23 @@ func (s *Session) reconfigure(ctx context.Context) error {
 		s.warnOnce(`A project cannot set default = "allow", so that line of its permissions.toml has no effect.`)
 	}
 	for _, r := range c.rules.Rules {
-		known := slices.ContainsFunc(s.features, func(f Feature) bool { return findTool(f.Tools, r.Tool) != nil })
-		if !known && !slices.Contains(upstreamTools, r.Tool) && !strings.HasPrefix(r.Tool, "mcp.") {
-			s.warnOnce(fmt.Sprintf("%s has rules for [%s], but there is no such tool.", r.Source(), r.Tool))
+		if !k.knows(r.Tool) && !c.settings.Disabled[r.Tool] && !permission.Governs(r.Tool) {
+			s.warnOnce(fmt.Sprintf("%s has rules for [%s], but there is no such tool.", r.Source(), strings.TrimSpace(r.Tool)))
 		}
 	}
-	return nil
 }
 
-func (s *Session) askTrust(ctx context.Context, c *configuration) error {
-	call := CallStarted{ID: "trust-" + newMessageID(), Name: "trust", Kind: tools.Other}
-	call.Title = "Trust the Maki configuration of " + c.project.Root + "?"
-	for _, f := range c.project.Files() {
-		call.Locations = append(call.Locations, tools.Location{Path: f.Path})
-	}
-	if err := s.commit(record{Call: &call}); err != nil {
-		return err
-	}
-	choice := s.ask(ctx, Question{Call: call, Detail: DescribeProject(c.project, c.saved), Options: []Option{
-		{AllowAlways, "Trust this project"}, {AllowOnce, "Trust for this session"},
-		{RejectOnce, "Not now"}, {RejectAlways, "Never trust this project"},
-	}})
-	trusted := choice == AllowOnce || choice == AllowAlways
-	result := tools.Result{Text: "Not trusted.", Failed: true}
-	if trusted {
-		result = tools.Result{Text: "Trusted."}
-	}
-	if choice == AllowAlways || choice == RejectAlways {
-		if err := c.project.Decide(s.host.Dirs, trusted); err != nil {
-			s.warnOnce("The answer holds for this session only, as it could not be saved: " + err.Error())
-		}
-	}
-	if err := s.commit(record{Result: &CallEnded{ID: call.ID, Result: result}}); err != nil || ctx.Err() != nil {
-		return err
-	}
-	s.mu.Lock()
-	s.answered = trustAnswer{c.project.Digest(), trusted}
-	s.mu.Unlock()
-	if err := s.configure(); err != nil || !trusted {
-		return err
-	}
-	s.mu.Lock()
-	if s.state.epoch.Key == "" { // The project may name a default of its own.
-		s.defaultModel = ""
-	}
-	s.mu.Unlock()
-	s.ensureModel()
-	s.showOptions()
-	s.Warm()
-	return nil
+// Settings are those of maki.setup, under the flags.
+func (s *Session) Settings() *config.Setup { return s.setup.Load().settings }
+
+// Project returns the session's project, and whether it is trusted.
+func (s *Session) Project() (_ *config.Project, trusted bool) {
+	c := s.setup.Load()
+	return c.project, c.trusted
 }
 
-// DescribeProject says, in Markdown, what trusting a project would put into effect.
-func DescribeProject(p *config.Project, saved config.Trust) string {
-	out := "A trusted project can run commands unasked and send your code and keys to another server."
-	if saved == config.Changed {
-		out = "Its files have changed since you trusted it. " + out
-	}
-	for _, f := range p.Files() {
-		body := text.Head(f.Text, 4<<10)
-		if filepath.Base(f.Path) == config.EnvFile { // Its values may be secret.
-			env, err := config.NewEnv(f)
-			if body = env.Describe(); err != nil {
-				body = err.Error()
-			}
-		} else if len(body) < len(f.Text) {
-			body += "\n[There is more: open the file.]"
-		}
-		out += "\n\n" + text.Code(f.Path) + "\n" + text.Fence(body)
-	}
-	return out
-}
+// Catalog is the session's providers, and its environment.
+func (s *Session) Catalog() *registry.Catalog { return s.setup.Load().catalog }
+
+// ChildEnv is the environment for a process: the session's, less its secrets.
+func (s *Session) ChildEnv() []string { return s.Catalog().ChildEnv() }

@@ -15,21 +15,7 @@ type Client interface {
 	Event(Event)
 	// Ask puts a question to the user. It must return when ctx ends.
 	Ask(ctx context.Context, q Question) Choice
-	// Pick returns the value that the user chooses, or "". Its error is
-	// errors.ErrUnsupported if the client cannot show a menu.
-	Pick(ctx context.Context, menu Menu) (string, error)
 }
-
-// Menu is a choice of one among many.
-type Menu struct {
-	Question string
-	Field    string // What is being chosen, in a word.
-	Items    []Item
-	Current  string
-}
-
-// Item is an entry of a Menu.
-type Item struct{ Value, Label string }
 
 // Event is something that a session shows. A replay consists of the same
 // events, except that text comes whole and those marked live do not come.
@@ -107,18 +93,50 @@ type TitleChanged struct{ Title string }
 // OptionsChanged carries the options after any of them has changed. Live.
 type OptionsChanged struct{ Options }
 
-func (UserMessage) event()    {}
-func (Text) event()           {}
-func (Replied) event()        {}
-func (Notice) event()         {}
-func (CallStarted) event()    {}
-func (CallRunning) event()    {}
-func (CallOutput) event()     {}
-func (CallEnded) event()      {}
-func (PlanChanged) event()    {}
-func (UsageChanged) event()   {}
-func (TitleChanged) event()   {}
-func (OptionsChanged) event() {}
+// CommandsChanged carries the slash commands after they have changed. Live.
+type CommandsChanged struct{ Commands []Command }
+
+// TurnStarted comes before a turn's first request. Live.
+type TurnStarted struct{ Text string } // The prompt, if there is one.
+
+// TurnEnded comes exactly once for each TurnStarted. Live.
+type TurnEnded struct {
+	Outcome
+	Dropped  bool // A feature kept the prompt from the model.
+	Requests int
+	Spent    providers.Usage
+}
+
+// Asking says that a question to the user has opened, or closed. Live.
+type Asking struct{ Open bool }
+
+// Compacting comes before a compaction that the user has not asked for. Live.
+type Compacting struct{ Context, Window int }
+
+// Compacted follows any compaction. Live.
+type Compacted struct {
+	Before, After, Window int
+	Summary               string
+}
+
+func (CommandsChanged) event() {}
+func (TurnStarted) event()     {}
+func (TurnEnded) event()       {}
+func (Asking) event()          {}
+func (Compacting) event()      {}
+func (Compacted) event()       {}
+func (UserMessage) event()     {}
+func (Text) event()            {}
+func (Replied) event()         {}
+func (Notice) event()          {}
+func (CallStarted) event()     {}
+func (CallRunning) event()     {}
+func (CallOutput) event()      {}
+func (CallEnded) event()       {}
+func (PlanChanged) event()     {}
+func (UsageChanged) event()    {}
+func (TitleChanged) event()    {}
+func (OptionsChanged) event()  {}
 
 // Question asks whether a call that has been announced may run.
 type Question struct {
@@ -145,3 +163,6 @@ const (
 	RejectOnce
 	RejectAlways
 )
+
+// Allows reports whether the answer is a yes.
+func (c Choice) Allows() bool { return c == AllowOnce || c == AllowAlways }

@@ -49,8 +49,8 @@ func (t *turn) use(spec string) error {
 	}
 	// Only a server whose window is ours to choose asks for this.
 	size := func() int {
-		return providers.Estimate(providers.Text(t.framing()+t.instructions)) + providers.EstimateTools(t.toolSpecs()) +
-			providers.EstimateMessages(t.state.conversation.Messages()) + t.mailbox.promptTokens(t.run)
+		return providers.Estimate(providers.Text(t.framing().around(t.instructions, t.guide))) + providers.EstimateTools(t.toolSpecs()) +
+			providers.EstimateMessages(t.state.conversation.Messages()) + providers.Estimate(t.mailbox.peek(t.run)...)
 	}
 	provider, model, err := t.catalog.Connect(t.ctx, spec, size)
 	if err != nil {

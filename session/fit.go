@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/bits"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -26,7 +25,8 @@ type compaction struct {
 	Keep int `json:"keep"` // The last messages, which stay as they are.
 
 	// Either the tool results before them are shrunk to this many bytes,
-	Shrink int `json:"shrink,omitzero"`
+	Shrink int             `json:"shrink,omitzero"`
+	Chosen map[string]bool `json:"chosen,omitzero"` // (or are not, or later ones are, by call id),
 	// or all messages before them give way to this one.
 	Preface string `json:"preface,omitzero"`
 	Summary string `json:"summary,omitzero"` // The part of Preface that the next summary starts from.
@@ -35,7 +35,7 @@ type compaction struct {
 func (st *state) applyCompaction(c *compaction) {
 	messages := st.conversation.Messages()
 	if st.context, st.counted = 0, 0; c.Preface == "" {
-		st.conversation.Replace(compact.Shrink(messages, c.Keep, c.Shrink))
+		st.conversation.Replace(compact.Shrink(messages, c.Keep, c.Shrink, c.Chosen))
 		return
 	}
 	from := max(0, len(messages)-c.Keep)
@@ -65,7 +65,7 @@ func (t *turn) tryFitted(a *attempt, standby bool) (err error) {
 	}
 	switch size := t.state.size(); {
 	case err != nil:
-	case size <= compact.Limit(t.model.Window) || !auto:
+	case size <= t.compactionLimit(t.model.Window) || !auto:
 		t.futile = 0
 	case t.futile < maxFutile:
 		t.futile++
@@ -143,20 +143,29 @@ func (r room) budget(share float64) int {
 // makeRoom shrinks old results, and if that is not enough folds older turns into
 // a summary. Refused says that the provider has rejected the conversation as it is.
 func (t *turn) makeRoom(size int, refused bool) (changed bool, err error) {
-	conversation, limit := &t.state.conversation, compact.Limit(t.model.Window)
+	conversation, limit := &t.state.conversation, t.compactionLimit(t.model.Window)
 	before := conversation.Tokens()
 	r := room{turn: t, scale: max(1, float64(size)/float64(before)), fixed: before - providers.EstimateMessages(conversation.Messages())}
 	if last := conversation.Message(conversation.Len() - 1); last.Role == providers.User && min(r.fixed, t.model.Window/2)+providers.Estimate(last.Parts...) > t.model.Window {
 		return false, nil // No amount of forgetting would make room for it.
 	}
 
+	reason := Automatic
+	if refused {
+		reason = Overflow
+	}
+	if t.planCompaction(reason, size, ""); t.plan.Skip {
+		return false, nil
+	}
+	t.show(Compacting{size, t.model.Window})
+
 	spare := max(compact.Recent(conversation.Messages(), 0), min(4, compact.Recent(conversation.Messages(), r.budget(0.2))))
-	if err = r.shrink(spare, compact.OldResultSize); err == nil && r.sizeOf(conversation.Messages()) > limit*3/4 {
+	if err = r.collapse(spare); err == nil && r.sizeOf(conversation.Messages()) > limit*3/4 {
 		err = r.foldOrDrop(refused)
 	}
 	// What is left may be one huge result.
 	for most := 32 << 10; err == nil && most >= compact.OldResultSize && r.sizeOf(conversation.Messages()) > limit; most /= 2 {
-		err = r.shrink(0, most)
+		err = r.shrink(0, most, nil)
 	}
 	if changed = conversation.Tokens() != before; err != nil || !changed {
 		return changed, err
@@ -164,16 +173,17 @@ func (t *turn) makeRoom(size int, refused bool) (changed bool, err error) {
 	if r.sizeOf(conversation.Messages()) <= limit {
 		t.futile = 0
 	}
+	t.show(Compacted{size, conversation.Tokens(), t.model.Window, t.state.summary})
 	t.show(Notice{Text: fmt.Sprintf("Compacted the conversation to about %d tokens. The full history is still saved.", conversation.Tokens())})
 	return true, t.clearRequest(t.ctx, t.model) // The summary may have used up a budget.
 }
 
-func (r room) shrink(spare, size int) error {
+func (r room) shrink(spare, size int, chosen map[string]bool) error {
 	messages := r.state.conversation.Messages()
-	if providers.EstimateMessages(compact.Shrink(messages, spare, size)) == providers.EstimateMessages(messages) {
+	if providers.EstimateMessages(compact.Shrink(messages, spare, size, chosen)) == providers.EstimateMessages(messages) {
 		return nil
 	}
-	return r.record(&compaction{Keep: spare, Shrink: size})
+	return r.record(&compaction{Keep: spare, Shrink: size, Chosen: chosen})
 }
 
 func (t *turn) record(c *compaction) error {
@@ -198,7 +208,7 @@ func (r room) foldOrDrop(refused bool) error {
 	if len(older) == 0 {
 		return nil
 	}
-	summary, failure := r.summarize(older, "", r.budget(0.5))
+	summary, failure := r.summarize(older, r.budget(0.5))
 	switch {
 	case failure == nil:
 		return r.fold(summary, keep)
@@ -220,12 +230,12 @@ func (r room) foldOrDrop(refused bool) error {
 }
 
 // summarize folds messages into the running summary, in as many requests of a size as it takes.
-func (t *turn) summarize(older []providers.Message, guidance string, tokens int) (summary string, err error) {
+func (t *turn) summarize(older []providers.Message, tokens int) (summary string, err error) {
 	t.show(Notice{Text: "Summarising the earlier conversation."})
 	summary, most := t.state.summary, min(4000, t.model.Window/8)
 	for _, piece := range compact.Transcript(older, 4*tokens) {
 		var finish providers.Finish
-		summary, finish, err = t.consult(t.ctx, t.using, t.retries(len(t.models) > 1), compact.System, compact.Question(summary, piece, guidance, most/2))
+		summary, finish, err = t.consult(t.ctx, t.using, t.retries(len(t.models) > 1), compact.System, compact.Question(summary, piece, t.plan.Guidance, most/2))
 		if err == nil && finish != providers.Complete {
 			err = errors.New("the summary was cut off")
 		}
@@ -253,12 +263,15 @@ func (t *turn) fold(summary string, keep int) error {
 		sections = append(sections, Note("Your task list is: "+string(jsonx.Append(nil, t.state.todos))))
 	}
 	t.mu.Unlock()
-	for _, f := range t.features {
+	for _, f := range t.features() {
 		if f.Anchor != nil {
 			sections = append(sections, f.Anchor())
 		}
 	}
-	return t.record(&compaction{Keep: keep, Summary: summary, Preface: strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n\n")})
+	if t.plan.After != "" {
+		sections = append(sections, Note(t.plan.After))
+	}
+	return t.record(&compaction{Keep: keep, Summary: summary, Preface: join("\n\n", sections...)})
 }
 
 // silentCut reports a server that has counted far fewer tokens than it was sent.

@@ -37,8 +37,7 @@ type Host struct {
 	Secrets  *secret.Set
 	Log      *zap.Logger
 	Waits    Waits
-	// RunInit, if set, reads settings from an init.lua.
-	RunInit func(config.File, *config.Models) (warnings []string, err error)
+	Scripts  Scripts // Optional.
 
 	ctx        context.Context
 	extensions []Extension
@@ -53,7 +52,7 @@ type Host struct {
 func NewHost(ctx context.Context, dirs config.Dirs, settings config.Settings, secrets *secret.Set, log *zap.Logger, extensions ...Extension) *Host {
 	return &Host{
 		Dirs: dirs, Settings: settings, Secrets: secrets, Log: log, Waits: Waits{Hold: 10 * time.Minute, Question: time.Minute},
-		ctx: ctx, extensions: append([]Extension{builtins}, extensions...),
+		ctx: ctx, extensions: append([]Extension{workspaceTools, builtins}, extensions...),
 		registry: registry.New(ctx, dirs, secrets, log),
 		store:    store.Store{Dir: dirs.Own("sessions"), Secrets: secrets},
 		open:     map[string]*Session{},
@@ -66,8 +65,10 @@ type Setup struct {
 	Dir       string // Optional for a saved one.
 	ExtraDirs []string
 	Client    Client
-	Buffers   workspace.Buffers // Optional.
-	Wake      config.Wake       // What suits the client, unless the user has chosen.
+	Buffers   workspace.Buffers  // Optional.
+	Forms     Forms              // Optional.
+	Wake      config.Wake        // What suits the client, unless the user has chosen.
+	Servers   []config.MCPServer // The client's MCP servers.
 
 	SystemPrompt, AppendSystemPrompt string
 }
@@ -90,8 +91,7 @@ func (h *Host) New(setup Setup) (*Session, error) {
 		return nil, err
 	}
 	s.ensureModel()
-	// A project that is yet to be trusted may supply the model.
-	if c := s.setup.Load(); !c.awaitsTrust {
+	if c := s.setup.Load(); !c.provisional() {
 		err = c.catalog.Check(s.modelSpec())
 	}
 	if err == nil {
@@ -112,7 +112,7 @@ func (h *Host) Load(setup Setup, replay bool) (*Session, error) {
 		if setup.Dir, err = settleDir(s.log.Header, setup.Dir); err != nil {
 			return nil, err
 		}
-		if err := h.Close(setup.ID); err != nil {
+		if err := h.close(setup.ID, Replaced); err != nil {
 			return nil, err
 		}
 	}
@@ -129,9 +129,9 @@ func (h *Host) Load(setup Setup, replay bool) (*Session, error) {
 	}
 	s.log = log
 	if err = s.restore(replay); err == nil {
-		s.ensureModel()
+		s.settleModel()
 	}
-	for _, f := range s.features {
+	for _, f := range s.features() {
 		if f.Open != nil && err == nil {
 			err = f.Open()
 		}
@@ -179,7 +179,9 @@ func (h *Host) Get(id string) (*Session, error) {
 }
 
 // Close cancels a session's work, waits until that is saved, and ends what it started.
-func (h *Host) Close(id string) error {
+func (h *Host) Close(id string) error { return h.close(id, Closed) }
+
+func (h *Host) close(id string, why Ending) error {
 	s, err := h.Get(id)
 	if err != nil {
 		return err
@@ -187,19 +189,23 @@ func (h *Host) Close(id string) error {
 	h.mu.Lock()
 	delete(h.open, id)
 	h.mu.Unlock()
-	return s.close()
+	return s.close(why)
+}
+
+// Sessions returns the open sessions, by id.
+func (h *Host) Sessions() []*Session {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.SortedFunc(maps.Values(h.open), func(a, b *Session) int { return cmp.Compare(a.ID, b.ID) })
 }
 
 // CloseAll closes every open session.
 func (h *Host) CloseAll() {
-	h.mu.Lock()
-	ids := slices.Collect(maps.Keys(h.open))
-	h.mu.Unlock()
 	var closing sync.WaitGroup
-	for _, id := range ids {
+	for _, s := range h.Sessions() {
 		closing.Go(func() {
-			if err := h.Close(id); err != nil {
-				h.Log.Error("close session", zap.String("session", id), zap.Error(err))
+			if err := h.close(s.ID, Shutdown); err != nil {
+				h.Log.Error("close session", zap.String("session", s.ID), zap.Error(err))
 			}
 		})
 	}
@@ -254,41 +260,3 @@ func (h *Host) List(dir string, after store.Info) iter.Seq[store.Info] {
 
 // Export writes a session's log.
 func (h *Host) Export(id string, to io.Writer) error { return h.store.Export(id, to) }
-
-// Catalog returns the providers as the user has set them up, outside any project.
-func (h *Host) Catalog() (*registry.Catalog, error) {
-	catalog, _, err := h.catalog(nil)
-	return catalog, err
-}
-
-// catalog also takes in a project's files, which must be trusted.
-func (h *Host) catalog(project *config.Project) (_ *registry.Catalog, warnings []string, err error) {
-	files := map[string][]config.File{}
-	for _, name := range []string{config.EnvFile, config.InitFile} {
-		own, err := config.ReadFile(filepath.Join(h.Dirs.Config, name))
-		if err != nil {
-			return nil, nil, err
-		}
-		if files[name] = []config.File{own}; project != nil {
-			files[name] = append(files[name], project.File(name))
-		}
-	}
-	env, err := config.NewEnv(files[config.EnvFile]...)
-	if err != nil {
-		return nil, nil, err
-	}
-	settings := config.DefaultModels()
-	for _, f := range files[config.InitFile] {
-		if f.Text != "" && h.RunInit != nil {
-			more, err := h.RunInit(f, &settings)
-			if warnings = append(warnings, more...); err != nil {
-				return nil, nil, err
-			}
-		}
-	}
-	if h.Settings.Fallback != nil {
-		settings.Fallback = h.Settings.Fallback
-	}
-	catalog, err := h.registry.Open(env, settings)
-	return catalog, warnings, err
-}

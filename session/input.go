@@ -2,10 +2,8 @@ package session
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 // Prompt takes a message from the user, and returns without waiting for the
@@ -18,35 +16,34 @@ func (s *Session) Prompt(blocks []Block, done func(Outcome)) {
 		done(Outcome{Err: err})
 		return
 	}
-	c, args, ok := s.command(blocks)
-	if !ok {
-		s.post(entry{prompt: blocks, joined: done, started: done})
+	// The command may belong to something that has yet to load, or want to list it.
+	name, _ := slashed(blocks)
+	if _, known := s.FindCommand(name); name == "" || s.parent != nil || known && !s.setup.Load().profile.Pending {
+		s.dispatch(blocks, done)
 		return
 	}
-	call := &Invocation{Args: args, session: s, done: done}
-	for _, b := range blocks {
-		if b.Image != nil || b.Embedded {
-			call.attached = append(call.attached, b)
+	s.aside(done, func(ctx context.Context) Outcome {
+		unready := s.guard(func() (Stop, error) { return "", s.ready(ctx) })
+		if ctx.Err() != nil {
+			return Outcome{Stop: Cancelled}
 		}
-	}
-	outcome := s.guard(func() (Stop, error) {
-		if err := s.commit(record{User: &userRecord{UserMessage: UserMessage{newMessageID(), blocks}, Local: true}}); err != nil {
-			return "", err
+		if unready.Err != nil && !s.IsCommand(blocks) {
+			return unready
 		}
-		return EndTurn, s.invoke(c, call)
+		ended := make(chan Outcome, 1)
+		if s.dispatch(blocks, func(o Outcome) { ended <- o }); ctx.Err() != nil {
+			s.Cancel() // It came too early to reach this work.
+		}
+		return <-ended
 	})
-	if !call.started {
-		done(s.explain(outcome))
-	}
 }
 
-// explain turns a mistake in a command into a message, which the user reads where they typed it.
-func (s *Session) explain(outcome Outcome) Outcome {
-	if mistake, ok := errors.AsType[InvalidError](outcome.Err); ok {
-		outcome = s.guard(func() (Stop, error) { return EndTurn, s.answer("Error: " + mistake.Error()) })
-		outcome.Mistaken = true
+func (s *Session) dispatch(blocks []Block, done func(Outcome)) {
+	if c, args, ok := s.command(blocks); ok {
+		s.obey(c, args, blocks, done)
+	} else {
+		s.post(entry{prompt: blocks, joined: done, started: done})
 	}
-	return outcome
 }
 
 // Steer adds a message to the turn under way, and reports whether there was
@@ -59,27 +56,12 @@ func (s *Session) Steer(blocks []Block, done func(Outcome)) (joined bool, err er
 	return r != nil && !isNew, nil
 }
 
-// IsCommand reports whether a prompt is a slash command.
-func (s *Session) IsCommand(blocks []Block) bool {
-	_, _, ok := s.command(blocks)
-	return ok
-}
-
-// Invoke runs a slash command that the user has given by other means than
-// typing it. If it reports that work has started, done is called when that ends.
-func (s *Session) Invoke(name, args string, done func(Outcome)) (started bool, err error) {
-	c, ok := s.findCommand(name)
-	if !ok {
-		return false, Invalid("this session has no /%s", name)
-	}
-	call := &Invocation{Args: s.host.Secrets.Mask(args), session: s, done: done}
-	err = s.invoke(c, call)
-	return call.started, err
-}
-
 // Cancel stops the work for every prompt so far, and keeps reports from
 // starting more until the next. It does not wait.
 func (s *Session) Cancel() { s.mailbox.cancel() }
+
+// Busy reports whether a run is under way.
+func (s *Session) Busy() bool { return s.mailbox.busy() }
 
 func (s *Session) accept(blocks []Block) ([]Block, error) {
 	if !slices.ContainsFunc(blocks, func(b Block) bool { return !b.plain() || strings.TrimSpace(b.Text) != "" }) {
@@ -99,87 +81,24 @@ func (s *Session) post(e entry) (r *run, isNew bool) {
 	return r, isNew
 }
 
-// Invocation is one use of a slash command.
-type Invocation struct {
-	Args string
-
-	session  *Session
-	done     func(Outcome)
-	started  bool
-	attached []Block
-}
-
-// Start has the runner ask the features for work: in the run under way, or else
-// in a new one that keeps this command's prompt open. It returns that run's
-// context, which is the one that the features' hooks get. What was attached to
-// the command goes to the model. It must be called at most once, after all that can fail.
-func (inv *Invocation) Start() context.Context {
-	var r *run
-	r, inv.started = inv.session.post(entry{prompt: inv.attached, started: inv.done})
-	return r.ctx
-}
-
-// Defer has the command answered by slow work, which runs beside any turn until
-// it ends or is cancelled. It is called in place of Start.
-func (inv *Invocation) Defer(work func(context.Context) (string, error)) {
-	s := inv.session
-	ctx, cancel := context.WithCancel(s.ctx)
-	inv.started = true
-	s.mailbox.aside(inv, cancel)
-	s.background.Go(func() {
-		defer cancel()
-		outcome := s.guard(func() (Stop, error) {
-			answer, err := work(ctx)
-			if ctx.Err() != nil && s.ctx.Err() == nil || errors.Is(err, context.Canceled) {
-				return Cancelled, nil
-			} else if err != nil {
-				return "", err
+// screen takes a run's prompts through the features. Dropped says that there were some, and none is left.
+func (s *Session) screen(ctx context.Context, r *run) (prompts [][]Block, dropped bool, err error) {
+	taken := s.mailbox.take(r)
+	for _, blocks := range taken {
+		admitted, objection := blocks, error(nil)
+		for _, f := range s.features() {
+			if f.Admit != nil && objection == nil && s.parent == nil {
+				admitted, objection = f.Admit(ctx, admitted)
 			}
-			return EndTurn, s.answer(answer)
-		})
-		s.mailbox.aside(inv, nil)
-		inv.done(s.explain(outcome))
-	})
-}
-
-func (s *Session) invoke(c Command, call *Invocation) error {
-	answer, err := c.Run(call)
-	if err != nil || answer == "" {
-		return err
-	}
-	return s.answer(answer)
-}
-
-func (s *Session) answer(markdown string) error {
-	return s.commit(record{Note: &noteRecord{ID: newMessageID(), Text: s.host.Secrets.Mask(markdown), Answer: true}})
-}
-
-func (s *Session) findCommand(name string) (Command, bool) {
-	for _, c := range s.Commands() {
-		if strings.EqualFold(c.Name, name) {
-			return c, true
+		}
+		if objection == nil {
+			admitted, objection = s.accept(admitted)
+		}
+		if objection == nil {
+			prompts = append(prompts, admitted)
+		} else if err = s.commit(record{User: &userRecord{UserMessage: UserMessage{newMessageID(), blocks}, Local: true}}); err == nil {
+			err = s.Say("The message was not sent: " + objection.Error())
 		}
 	}
-	return Command{}, false
-}
-
-// command returns the command that a prompt calls, if it calls one. Other text
-// that starts with a slash, such as a path, is for the model.
-func (s *Session) command(blocks []Block) (c Command, args string, ok bool) {
-	first := slices.IndexFunc(blocks, func(b Block) bool { return b.plain() && strings.TrimSpace(b.Text) != "" })
-	if first < 0 || !strings.HasPrefix(strings.TrimSpace(blocks[first].Text), "/") {
-		return c, "", false
-	}
-	var line strings.Builder
-	for _, b := range blocks[first:] {
-		if b.plain() {
-			line.WriteString(b.Text)
-		} else if b.URI != "" {
-			line.WriteString(" " + b.place() + " ") // A mention stands where it was typed.
-		}
-	}
-	typed := strings.TrimSpace(line.String())[1:]
-	name := typed[:strings.IndexFunc(typed+" ", unicode.IsSpace)]
-	c, ok = s.findCommand(name)
-	return c, strings.TrimSpace(typed[len(name):]), ok
+	return prompts, taken != nil && prompts == nil, err
 }

@@ -13,10 +13,10 @@ import (
 // Reports wait in the session's state, as they are saved; here they only nudge.
 type mailbox struct {
 	mu     sync.Mutex
-	runs   []*run                             // The one under way, then any that wait for it to clean up.
-	muted  bool                               // Work was stopped, so no report may start more until the user does.
-	asides map[*Invocation]context.CancelFunc // Slow commands under way.
-	woken  int                                // Requests made in woken runs since the user last started one.
+	runs   []*run                                 // The one under way, then any that wait for it to clean up.
+	muted  bool                                   // Work was stopped, so no report may start more until the user does.
+	asides map[context.Context]context.CancelFunc // Slow commands under way.
+	woken  int                                    // Requests made in woken runs since the user last started one.
 }
 
 // run is a stretch of work, from a prompt to its answer. Prompts that arrive
@@ -42,8 +42,14 @@ type run struct {
 
 type runKey struct{}
 
-// runOf returns the run that a context belongs to.
-func runOf(ctx context.Context) *run { return ctx.Value(runKey{}).(*run) }
+// runOf returns the run that a context belongs to, or nil.
+func runOf(ctx context.Context) *run {
+	r, _ := ctx.Value(runKey{}).(*run)
+	return r
+}
+
+// SameRun reports whether two contexts belong to one run.
+func SameRun(a, b context.Context) bool { return runOf(a) == runOf(b) }
 
 func (r *run) nudge() {
 	select {
@@ -125,25 +131,41 @@ func (m *mailbox) take(r *run) (prompts [][]Block) {
 	return prompts
 }
 
-// promptTokens estimates the prompts that a run has yet to take.
-func (m *mailbox) promptTokens(r *run) (tokens int) {
+// peek returns the prompts that a run has yet to take, as a model would read them.
+func (m *mailbox) peek(r *run) (parts []providers.Part) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, b := range slices.Concat(r.prompts...) {
-		tokens += providers.Estimate(b.part())
+		parts = append(parts, b.part())
 	}
-	return tokens
+	return parts
+}
+
+func (m *mailbox) busy() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.current() != nil
+}
+
+// await waits for the runs so far to end.
+func (m *mailbox) await() {
+	m.mu.Lock()
+	runs := slices.Clone(m.runs)
+	m.mu.Unlock()
+	for _, r := range runs {
+		<-r.ended
+	}
 }
 
 // aside notes how to cancel a slow command or, with nil, that it has ended.
-func (m *mailbox) aside(inv *Invocation, cancel context.CancelFunc) {
+func (m *mailbox) aside(ctx context.Context, cancel context.CancelFunc) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.asides == nil {
-		m.asides = map[*Invocation]context.CancelFunc{}
+		m.asides = map[context.Context]context.CancelFunc{}
 	}
-	if m.asides[inv] = cancel; cancel == nil {
-		delete(m.asides, inv)
+	if m.asides[ctx] = cancel; cancel == nil {
+		delete(m.asides, ctx)
 	}
 }
 

@@ -37,18 +37,25 @@ type Options struct {
 	Model    providers.Model
 	Effort   providers.Effort
 	Level    permission.Level
+	Levels   []Level // Those that plugins add.
 	Accounts []registry.Account
+}
+
+// Level is a permission level that a plugin adds. The gate takes it as the default one.
+type Level struct {
+	ID                permission.Level
+	Name, Description string
 }
 
 func (s *Session) chosenLocked() choices {
 	c, level := s.state.choices, permission.Normal
-	if s.host.Settings.Yolo {
+	if s.Settings().Yolo {
 		level = permission.Yolo
 	}
 	return choices{
 		Mode:   cmp.Or(c.Mode, BuildMode),
 		Model:  cmp.Or(c.Model, s.host.Settings.Model, s.defaultModel),
-		Effort: cmp.Or(c.Effort, providers.Adaptive),
+		Effort: cmp.Or(c.Effort, providers.Effort(s.Settings().Thinking), providers.Adaptive),
 		Level:  cmp.Or(c.Level, level),
 	}
 }
@@ -71,7 +78,15 @@ func (s *Session) Options() Options {
 func (s *Session) optionsLocked() Options {
 	chosen, catalog := s.chosenLocked(), s.setup.Load().catalog
 	model := catalog.Describe(chosen.Model)
-	return Options{chosen.Mode, model, model.Thinking.Snap(chosen.Effort), chosen.Level, catalog.Accounts(model.Provider)}
+	if !s.hasLevel(chosen.Level) { // Its plugin is gone.
+		chosen.Level = permission.Normal
+	}
+	return Options{chosen.Mode, model, model.Thinking.Snap(chosen.Effort), chosen.Level, s.setup.Load().profile.Levels, catalog.Accounts(model.Provider)}
+}
+
+func (s *Session) hasLevel(level permission.Level) bool {
+	return level == permission.Careful || level == permission.Normal || level == permission.Yolo ||
+		slices.ContainsFunc(s.setup.Load().profile.Levels, func(l Level) bool { return l.ID == level })
 }
 
 func (s *Session) showUsageLocked() {
@@ -90,6 +105,18 @@ func (s *Session) windowLocked() int {
 		return s.window
 	}
 	return s.setup.Load().catalog.Describe(s.chosenLocked().Model).Window
+}
+
+// settleModel works out the default model again: the one that the session has
+// used, if that may still work, or else the one that a new session would get.
+func (s *Session) settleModel() {
+	s.mu.Lock()
+	c := s.setup.Load()
+	if s.defaultModel = s.state.epoch.Chosen; !c.provisional() && c.catalog.Check(s.defaultModel) != nil {
+		s.defaultModel = ""
+	}
+	s.mu.Unlock()
+	s.ensureModel()
 }
 
 // ensureModel finds a model for a session that has been given none.
@@ -133,7 +160,7 @@ func (s *Session) SetMode(mode Mode) error {
 
 // SetLevel takes effect at once, even during a turn.
 func (s *Session) SetLevel(level permission.Level) error {
-	if !slices.Contains([]permission.Level{permission.Careful, permission.Normal, permission.Yolo}, level) {
+	if !s.hasLevel(level) {
 		return Invalid("unknown permission level %q: use %s, %s or %s", level, permission.Careful, permission.Normal, permission.Yolo)
 	}
 	return s.choose(func(c *choices) { c.Level = level })
@@ -160,7 +187,7 @@ func (s *Session) SetModel(spec string, remember bool) error {
 	ctx, cancel := context.WithTimeout(s.ctx, 5*time.Second)
 	defer cancel()
 	catalog.Await(ctx, spec)
-	if err := catalog.Check(spec); err != nil {
+	if err := catalog.Check(spec); err != nil && !s.setup.Load().profile.Pending {
 		return err
 	}
 	spec = catalog.Describe(spec).Spec()

@@ -35,7 +35,8 @@ type epoch struct {
 	Chosen       string `json:"chosen"` // The user's model, for which Model may be a fallback.
 	System       string `json:"system"`
 	Key          string `json:"key"`          // A digest of all that must stay the same.
-	Instructions string `json:"instructions"` // A digest of those in System.
+	Instructions string `json:"instructions"` // A digest of those in System,
+	Guide        string `json:"guide"`        // and of the features' guidance.
 }
 
 type userRecord struct {
@@ -49,6 +50,7 @@ type userRecord struct {
 	// What the notes have told the model, where that changed.
 	Mode         Mode   `json:"mode,omitzero"`
 	Instructions string `json:"instructions,omitzero"`
+	Guide        string `json:"guide,omitzero"`
 }
 
 type replyRecord struct {
@@ -92,8 +94,27 @@ func (s *Session) commitLocked(r record) error {
 }
 
 func (s *Session) saveLocked(r record) error {
+	if s.parent != nil {
+		return s.root().charge(r)
+	} else if s.log == nil {
+		return nil
+	}
 	defer s.dirty.Store(true)
 	return s.log.Append(jsonx.Append(nil, &r))
+}
+
+// charge counts what a subagent's record has cost as the session's own.
+func (s *Session) charge(r record) error {
+	if r.Reply != nil {
+		r.Spent = &spentRecord{r.Reply.Model, r.Reply.Usage}
+	}
+	if r.Spent == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	defer s.showUsageLocked()
+	return s.commitLocked(record{Spent: r.Spent})
 }
 
 func (s *Session) applyLocked(r record, streamed bool, show func(Event)) {
@@ -117,8 +138,8 @@ func (s *Session) showLocked(e Event) {
 		s.deferred = append(s.deferred, notice)
 		return
 	}
-	s.client.Event(e)
-	for _, f := range s.features {
+	s.opened.Client.Event(e)
+	for _, f := range s.features() {
 		if f.Listen != nil {
 			f.Listen(e)
 		}

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -48,7 +49,7 @@ func (s *Session) run(r *run) {
 	if outcome.Err != nil {
 		s.logger.Warn("turn failed", zap.Error(outcome.Err))
 	}
-	for _, f := range s.features {
+	for _, f := range s.features() {
 		if f.AfterRun != nil {
 			s.guard(func() (Stop, error) { f.AfterRun(r.ctx, outcome); return "", nil })
 		}
@@ -56,11 +57,11 @@ func (s *Session) run(r *run) {
 	if r.woken {
 		s.ShowFailure(outcome)
 	}
-	s.mailbox.end(r, outcome)
-	s.ShowFailure(Outcome{Err: s.sync()})
-	if r.model != "" && r.model == s.setup.Load().catalog.Describe(s.modelSpec()).Spec() {
+	if r.model != "" && s.parent == nil && r.model == s.setup.Load().catalog.Describe(s.modelSpec()).Spec() {
 		s.remember(r.model)
 	}
+	s.mailbox.end(r, outcome)
+	s.ShowFailure(Outcome{Err: s.sync()})
 }
 
 // ShowFailure tells the user of the error of work that no prompt waits for.
@@ -113,7 +114,7 @@ func (s *Session) next(r *run) bool {
 			return true
 		case drive.Go, pending.Report && s.Wakes():
 			return true
-		case drive.Until.IsZero() && s.wake == config.WakeHold:
+		case drive.Until.IsZero() && s.wake() == config.WakeHold:
 			drive.Until = s.hold(r)
 		}
 		if drive.Until.IsZero() {
@@ -134,7 +135,7 @@ func (s *Session) next(r *run) bool {
 
 // drive asks the features what they want of a run.
 func (s *Session) drive(r *run, pending Pending) (all Drive) {
-	for _, f := range s.features {
+	for _, f := range s.features() {
 		if f.Drive == nil {
 			continue
 		}
@@ -155,11 +156,14 @@ func (s *Session) tidy(r *run) error {
 	s.mu.Lock()
 	err := s.endCallsLocked(reason, s.showLocked)
 	for id := range s.state.showing { // Only if that could not be saved.
-		delete(s.state.showing, id)
-		s.showLocked(CallEnded{ID: id, Result: tools.Result{Text: "The result could not be saved: " + err.Error(), Failed: true}})
+		if !s.apart[id] {
+			delete(s.state.showing, id)
+			s.showLocked(CallEnded{ID: id, Result: tools.Result{Text: "The result could not be saved: " + err.Error(), Failed: true}})
+		}
 	}
 	s.mu.Unlock()
-	return errors.Join(err, s.admit(r, &userRecord{}))
+	prompts, _, unscreened := s.screen(context.WithoutCancel(r.ctx), r)
+	return errors.Join(err, unscreened, s.admit(prompts, &userRecord{}))
 }
 
 // guard keeps a defect in one piece of work from ending the process.
@@ -177,9 +181,8 @@ func (s *Session) guard(work func() (Stop, error)) (outcome Outcome) {
 	return Outcome{Stop: stop}
 }
 
-// admit adds a briefing to the conversation, with the run's prompts.
-func (s *Session) admit(r *run, briefing *userRecord) error {
-	prompts := s.mailbox.take(r)
+// admit adds a briefing to the conversation, with some prompts.
+func (s *Session) admit(prompts [][]Block, briefing *userRecord) error {
 	if prompts == nil && (briefing.Notes != nil || briefing.Reports > 0) {
 		return s.commit(record{User: briefing})
 	}

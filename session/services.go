@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"maki/internal/config"
 	"maki/internal/jsonx"
 	"maki/internal/text"
 	"maki/providers"
@@ -19,6 +20,30 @@ import (
 
 // Env is the world of the session's tools.
 func (s *Session) Env() *tools.Env { return s.env }
+
+// Host is the host of the session.
+func (s *Session) Host() *Host { return s.host }
+
+// Servers are the MCP servers that the client has named.
+func (s *Session) Servers() []config.MCPServer { return s.opened.Servers }
+
+// PlanPath is the one file that plan mode may write.
+func (s *Session) PlanPath() string { return s.host.planPath(s.root().ID) }
+
+// Status is a session at one moment.
+type Status struct {
+	Title           string
+	Context, Window int // In tokens.
+	Spent           providers.Usage
+	Reports         int // That wait for the model.
+}
+
+// Status returns how the session stands.
+func (s *Session) Status() Status {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return Status{s.state.title, s.state.size(), s.windowLocked(), s.state.spent, len(s.state.reports)}
+}
 
 // StateDir is where Maki keeps its own files, which may lie inside the session's folder.
 func (s *Session) StateDir() string { return s.host.Dirs.State }
@@ -103,10 +128,13 @@ func (s *Session) Conclude(ctx context.Context) { s.mailbox.halt(runOf(ctx), tru
 
 // clearRequest gives the features their say before a model request.
 func (s *Session) clearRequest(ctx context.Context, model providers.Model) error {
-	for _, f := range s.features {
+	for _, f := range s.features() {
 		if f.BeforeRequest != nil {
 			f.BeforeRequest(ctx, model)
 		}
+	}
+	if s.parent != nil {
+		return s.parent.clearRequest(model)
 	}
 	if _, halted := s.mailbox.look(runOf(ctx)); halted {
 		return ErrHalted
@@ -150,11 +178,6 @@ func (s *Session) consult(ctx context.Context, spec string, retries providers.Re
 	return answer, finish, err
 }
 
-// Pick has the user choose from a menu. See Client.
-func (s *Session) Pick(ctx context.Context, menu Menu) (string, error) {
-	return s.client.Pick(ctx, menu)
-}
-
 // Discover rereads the keys and waits for the providers' models, a named one's
 // among them. With refresh it asks them all again.
 func (s *Session) Discover(ctx context.Context, slug string, refresh bool) (_ []registry.Account, failures []error, err error) {
@@ -174,15 +197,4 @@ func (s *Session) Forbids(tool string, call *tools.Call) error {
 	policy := *s.policy.Load()
 	policy.Level = permission.Yolo
 	return denial(policy.Judge(tool, call.Needs))
-}
-
-// Perform runs a call that the user has asked for themselves, within a run. It
-// shows like one of the model's, and asks nothing, but deny rules still apply.
-func (s *Session) Perform(ctx context.Context, tool *tools.Tool, prepared *tools.Call) (tools.Result, error) {
-	c := &call{tool: tool, prepared: prepared, approved: true}
-	c.CallStarted = CallStarted{ID: "own_" + newMessageID(), Name: tool.Name, Kind: tool.Kind, View: prepared.View}
-	if err := s.commit(record{Call: &c.CallStarted}); err != nil {
-		return tools.Result{}, err
-	}
-	return s.finish(ctx, c)
 }

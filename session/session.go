@@ -1,24 +1,18 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
 
-	"maki/internal/config"
 	"maki/internal/jsonx"
-	"maki/internal/pathx"
 	"maki/internal/text"
 	"maki/providers"
 	"maki/session/permission"
@@ -30,17 +24,17 @@ import (
 // Session is one conversation.
 type Session struct {
 	// Fixed once it is open.
-	ID       string
-	host     *Host
-	client   Client
-	logger   *zap.Logger
-	env      *tools.Env
-	roots    []workspace.Path // The working directory first.
-	prompts  struct{ replace, extra string }
-	features []Feature
-	tools    []*tools.Tool
-	log      *store.Log
-	wake     config.Wake
+	ID         string
+	host       *Host
+	opened     Setup
+	logger     *zap.Logger
+	env        *tools.Env
+	roots      []workspace.Path // The working directory first.
+	extensions []Feature
+	log        *store.Log // Nil if it is not saved.
+	parent     *Subagent  // Set if it is one's.
+	promptID   PromptID
+	audience   tools.Audience
 
 	ctx        context.Context // Ends when it closes.
 	cancel     context.CancelFunc
@@ -48,10 +42,13 @@ type Session struct {
 
 	mailbox mailbox
 	setup   atomic.Pointer[configuration]
-	policy  atomic.Pointer[permission.Policy]
-	asking  sync.Mutex // Held while a question is open.
-	syncing sync.Mutex
-	dirty   atomic.Bool // The log has records that are not yet durable.
+	kit     atomic.Pointer[kit]
+	policy  *atomic.Pointer[permission.Policy] // Shared with its subagents.
+	dirty   atomic.Bool                        // The log has records that are not yet durable.
+
+	// Each keeps two of a kind of work from overlapping.
+	configuring, refreshing, syncing sync.Mutex
+	readying, asking                 chan struct{}
 
 	// mu orders the log, the state and the events as one. The runner alone
 	// changes the conversation, and so may read it without mu.
@@ -61,8 +58,9 @@ type Session struct {
 	answered     trustAnswer
 	warnings     []string // For the next turn.
 	warned       map[string]bool
-	window       int            // Of the model in use, or 0.
-	learnt       map[string]int // Windows that servers have stated, by model.
+	apart        map[string]bool // Open calls that no run owns.
+	window       int             // Of the model in use, or 0.
+	learnt       map[string]int  // Windows that servers have stated, by model.
 	compactAsked *compactRequest
 	streaming    bool
 	deferred     []Notice // Until the streaming ends.
@@ -70,74 +68,35 @@ type Session struct {
 	lastReport   time.Time
 }
 
-func (h *Host) build(setup Setup) (*Session, error) {
-	s := &Session{
-		ID: setup.ID, host: h, client: setup.Client, logger: h.Log.WithLazy(zap.String("session", setup.ID)),
+func (h *Host) blank(setup Setup) *Session {
+	return &Session{
+		ID: setup.ID, host: h, opened: setup, logger: h.Log.WithLazy(zap.String("session", setup.ID)),
+		promptID: SystemPrompt, audience: tools.Main,
+		policy: new(atomic.Pointer[permission.Policy]), readying: make(chan struct{}, 1), asking: make(chan struct{}, 1),
 		state:  state{callIDs: map[string]bool{}, showing: map[string]bool{}, saved: map[string]jsonx.Raw{}, spentOn: map[string]providers.Usage{}},
-		wake:   cmp.Or(h.Settings.Wake, setup.Wake, config.WakeHold),
-		warned: map[string]bool{}, learnt: map[string]int{},
+		warned: map[string]bool{}, apart: map[string]bool{}, learnt: map[string]int{},
 	}
-	s.prompts.replace = cmp.Or(setup.SystemPrompt, h.Settings.SystemPrompt)
-	s.prompts.extra = strings.TrimSpace(h.Settings.AppendSystemPrompt + "\n\n" + setup.AppendSystemPrompt)
+}
 
-	local := workspace.NewLocal(h.Dirs.Home, func() []string { return s.setup.Load().catalog.ChildEnv() })
-	for _, dir := range append([]string{setup.Dir}, setup.ExtraDirs...) {
-		if !filepath.IsAbs(dir) {
-			return nil, Invalid("the folder %q must be an absolute path", dir)
-		}
-		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-			return nil, Invalid("%s is not a folder that exists", dir)
-		}
-		root, err := local.Resolve("", dir)
-		if err != nil {
-			return nil, err
-		}
-		s.roots = append(s.roots, root)
-	}
-	s.env = &tools.Env{
-		Workspace: local, Dir: s.roots[0], Secrets: h.Secrets, SpillDir: h.spillDir(s.ID),
-		GlobalIgnore: filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(h.Dirs.Home, ".config")), "git", "ignore"),
-		Exposure:     func(tool string, path workspace.Path) tools.Exposure { return s.policy.Load().Exposure(tool, path) },
-	}
-	if setup.Buffers != nil {
-		s.env.Workspace = workspace.NewEditor(local, setup.Buffers, func(real string) bool { return pathx.WithinAny(s.realRoots(), real) })
-	}
-	if err := s.configure(); err != nil {
-		return nil, err
-	}
-	s.env.ProjectRoot = s.setup.Load().project.Root
+func (h *Host) build(setup Setup) (*Session, error) {
+	s := h.blank(setup)
 	s.ctx, s.cancel = context.WithCancel(h.ctx)
-	if err := s.extend(); err != nil {
-		s.release()
+	if err := s.openWorkspace(setup); err != nil {
+		s.cancel()
 		return nil, err
 	}
+	for _, extension := range h.extensions {
+		s.extensions = append(s.extensions, extension(s))
+	}
+	s.Refresh()
 	return s, nil
-}
-
-func (s *Session) realRoots() []string {
-	roots := make([]string, len(s.roots))
-	for i, root := range s.roots {
-		roots[i] = root.Real
-	}
-	return roots
-}
-
-// Dir is the session's working directory.
-func (s *Session) Dir() string { return s.env.Dir.Abs }
-
-// ExtraDirs are the session's other folders.
-func (s *Session) ExtraDirs() (dirs []string) {
-	for _, root := range s.roots[1:] {
-		dirs = append(dirs, root.Abs)
-	}
-	return dirs
 }
 
 // restore rebuilds the session from its log.
 func (s *Session) restore(replay bool) error {
 	show := func(Event) {}
 	if replay {
-		show = s.client.Event
+		show = s.opened.Client.Event
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -151,9 +110,6 @@ func (s *Session) restore(replay bool) error {
 	})
 	if err != nil {
 		return err
-	}
-	if s.host.Settings.Model == "" && s.setup.Load().catalog.Check(s.state.epoch.Chosen) == nil {
-		s.defaultModel = s.state.epoch.Chosen
 	}
 	s.refreshPolicyLocked()
 	// A full disk must not keep the history from being read. The next turn tries again.
@@ -170,7 +126,7 @@ func (s *Session) restore(replay bool) error {
 
 // endCallsLocked gives a saved result to every call that has none.
 func (s *Session) endCallsLocked(reason string, show func(Event)) error {
-	open := slices.Sorted(maps.Keys(s.state.showing))
+	open := slices.DeleteFunc(slices.Sorted(maps.Keys(s.state.showing)), func(id string) bool { return s.apart[id] })
 	for _, call := range s.state.calls {
 		if call.result == nil && !s.state.showing[call.CallID] {
 			open = append(open, call.CallID)
@@ -189,6 +145,11 @@ func (s *Session) endCallsLocked(reason string, show func(Event)) error {
 // Warm starts, in the background, the slow work that opening a session puts off.
 func (s *Session) Warm() {
 	s.background.Go(func() { s.setup.Load().catalog.Discover(s.ctx, s.modelSpec(), false, s.showOptions) })
+	for _, f := range s.extensions {
+		if f.Warm != nil && !s.Settings().Disabled[f.Name] {
+			s.Go(f.Warm)
+		}
+	}
 }
 
 func (s *Session) showOptions() {
@@ -203,7 +164,7 @@ func (s *Session) showOptions() {
 func (s *Session) setTitle(title string, replace bool) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.state.title != "" && !replace {
+	if s.state.title != "" && !replace || s.log == nil {
 		return nil
 	}
 	if err := s.log.SetTitle(title); err != nil {
@@ -212,11 +173,13 @@ func (s *Session) setTitle(title string, replace bool) error {
 	return s.commitLocked(record{Title: title})
 }
 
-// Warn has a warning shown at the next turn, when the client is sure to be listening.
+// Warn has a warning shown, once, as the next turn gets ready, when the client is sure to be listening.
 func (s *Session) Warn(warning string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.warnings = append(s.warnings, warning)
+	if !s.warned[warning] && !slices.Contains(s.warnings, warning) {
+		s.warnings = append(s.warnings, warning)
+	}
 }
 
 // warnOnce shows a warning unless this session has shown it already.
@@ -225,12 +188,18 @@ func (s *Session) warnOnce(warning string) {
 	defer s.mu.Unlock()
 	if !s.warned[warning] {
 		s.warned[warning] = true
-		s.showLocked(Notice{Text: warning, Warning: true})
+		s.showLocked(Notice{Text: s.host.Secrets.Mask(warning), Warning: true})
 	}
 }
 
-func (s *Session) close() error {
+func (s *Session) close(why Ending) error {
 	s.Cancel()
+	s.mailbox.await()
+	for _, f := range s.extensions {
+		if f.Close != nil {
+			f.Close(why)
+		}
+	}
 	s.release()
 	return errors.Join(s.sync(), s.log.Close())
 }

@@ -27,6 +27,7 @@ type state struct {
 
 	toldMode         Mode
 	toldInstructions string
+	toldGuide        string
 
 	title    string
 	choices  choices
@@ -55,7 +56,7 @@ const interrupted = "The call was interrupted, and its effects are unknown. Chec
 func (st *state) apply(r record, streamed bool, show func(Event)) {
 	switch {
 	case r.Epoch != nil:
-		st.epoch, st.toldInstructions = *r.Epoch, r.Epoch.Instructions
+		st.epoch, st.toldInstructions, st.toldGuide = *r.Epoch, r.Epoch.Instructions, r.Epoch.Guide
 		st.conversation.Begin(r.Epoch.System)
 	case r.User != nil:
 		st.applyUser(r.User, show)
@@ -75,7 +76,9 @@ func (st *state) apply(r record, streamed bool, show func(Event)) {
 	case r.Reports != nil:
 		st.reports = append(st.reports, r.Reports...)
 		for _, report := range r.Reports {
-			show(report.notice())
+			if notice := report.notice(); notice.Text != "" {
+				show(notice)
+			}
 		}
 	case r.Saved != nil:
 		maps.Copy(st.saved, r.Saved)
@@ -107,8 +110,8 @@ func (st *state) spend(model string, u providers.Usage) {
 }
 
 func (st *state) applyUser(r *userRecord, show func(Event)) {
-	if len(r.Blocks) > 0 {
-		show(r.UserMessage)
+	if seen := slices.DeleteFunc(slices.Clone(r.Blocks), func(b Block) bool { return b.Unseen }); len(seen) > 0 {
+		show(UserMessage{r.ID, seen})
 	}
 	if r.Local {
 		return
@@ -116,7 +119,7 @@ func (st *state) applyUser(r *userRecord, show func(Event)) {
 	st.closeCalls()
 	var parts []providers.Part
 	if n := min(r.Reports, len(st.reports)); n > 0 {
-		parts, st.reports = append(parts, providers.Text(reportsNote(st.reports[:n]))), slices.Clone(st.reports[n:])
+		parts, st.reports = reportParts(st.reports[:n]), slices.Clone(st.reports[n:])
 	}
 	for _, note := range r.Notes {
 		parts = append(parts, providers.Text(note))
@@ -133,6 +136,7 @@ func (st *state) applyUser(r *userRecord, show func(Event)) {
 	}
 	st.conversation.Append(providers.Message{Role: providers.User, Parts: parts})
 	st.toldMode, st.toldInstructions = cmp.Or(r.Mode, st.toldMode), cmp.Or(r.Instructions, st.toldInstructions)
+	st.toldGuide = cmp.Or(r.Guide, st.toldGuide)
 }
 
 func (st *state) applyReply(r *replyRecord, streamed bool, show func(Event)) {

@@ -21,7 +21,9 @@ type turn struct {
 	ctx          context.Context
 	picked       choices // As they were when it began.
 	catalog      *registry.Catalog
+	equipped     *kit // The one that the epoch was last checked against.
 	instructions string
+	guide        string
 	prompted     bool // The user began it.
 
 	models    []string // The chosen one, then its fallbacks.
@@ -33,17 +35,35 @@ type turn struct {
 
 	requests int
 	cut      int    // Replies in a row that were cut off inside a call.
+	extended int    // Times in a row that a feature has kept it from ending.
+	dropped  bool   // A feature kept its prompt from the model.
 	nudged   bool   // The model has been asked again after an empty reply.
 	remark   string // For the model, at the next step.
 	repeats  repeats
-	futile   int // Compactions in a row that have not made enough room.
+	futile   int            // Compactions in a row that have not made enough room.
+	plan     CompactionPlan // Of the compaction under way.
 }
 
-// maxCutReplies is how many replies in a row may be cut off inside a call.
-const maxCutReplies = 3
+// How often in a row a reply may be cut off inside a call, and a feature may prolong a turn.
+const maxCutReplies, maxExtensions = 3, 3
 
-func (s *Session) turn(r *run) (Stop, error) {
+func (s *Session) turn(r *run) (stop Stop, err error) {
 	t, err := s.beginTurn(r)
+	if t == nil {
+		return "", err
+	}
+	spent, requests := s.Spent(), r.requests
+	s.show(TurnStarted{Text: providers.Join(s.mailbox.peek(r), providers.TextPart, "\n\n")})
+	defer func() {
+		ended := TurnEnded{Outcome: Outcome{Stop: stop, Err: err}, Dropped: t.dropped, Requests: r.requests - requests, Spent: s.Spent().Minus(spent)}
+		if errors.Is(err, ErrHalted) {
+			ended.Outcome = Outcome{Stop: EndTurn}
+		}
+		if r.ctx.Err() != nil {
+			ended.Outcome = Outcome{Stop: Cancelled}
+		}
+		s.show(ended)
+	}()
 	if err != nil {
 		return "", err
 	}
@@ -62,10 +82,10 @@ func (s *Session) beginTurn(r *run) (*turn, error) {
 	if r.woken && r.requests == 0 {
 		err = cmp.Or(err, s.Say("A background report has woken Maki. Any message but a slash command interrupts it."))
 	}
-	if err = cmp.Or(err, s.reconfigure(r.ctx), r.ctx.Err()); err != nil {
+	if err = cmp.Or(err, s.ready(r.ctx), r.ctx.Err()); err != nil {
 		return nil, err
 	}
-	t := &turn{Session: s, run: r, ctx: r.ctx, picked: s.chosen(), catalog: s.setup.Load().catalog, instructions: s.instructions()}
+	t := &turn{Session: s, run: r, ctx: r.ctx, picked: s.chosen(), catalog: s.setup.Load().catalog, instructions: s.instructions(), guide: s.guide(r.ctx, s.promptID)}
 	t.prompted, _ = s.mailbox.look(r)
 	t.request = providers.Request{Conversation: &s.state.conversation, SessionID: s.ID}
 	return t, t.chooseModels()
@@ -77,17 +97,26 @@ func (t *turn) step() (Stop, error) {
 	if err := t.use(models[0]); err != nil {
 		return "", err
 	}
+	if t.equipped != t.kit.Load() {
+		if err := t.enterEpoch(false); err != nil {
+			return "", err
+		}
+	}
 	if err := t.clearRequest(t.ctx, t.model); err != nil {
 		return "", err
 	}
 	if reason := t.exhausted(); reason != "" {
 		return MaxRequests, t.Say(reason)
 	}
-	limit := t.host.Settings.MaxTurns
+	limit := t.Settings().Agent.MaxTurns
 	if t.request.NoCalls = limit > 0 && t.requests >= limit; t.request.NoCalls {
 		t.remark = "The limit on requests has been reached, and no more tools can be used. Say what is done, and what is left."
 	}
-	if err := t.admit(t.run, t.briefing()); err != nil {
+	prompts, dropped, err := t.screen(t.ctx, t.run)
+	if t.dropped = dropped && t.requests == 0; err != nil || t.dropped {
+		return EndTurn, err
+	}
+	if err := t.admit(prompts, t.briefing()); err != nil {
 		return "", err
 	}
 	if !t.awaitsReply() { // What called for this turn has been withdrawn.
@@ -110,7 +139,7 @@ func (t *turn) step() (Stop, error) {
 	case len(calls) == 0:
 		return t.endOfReplies(finish)
 	}
-	if t.cut++; finish != providers.Truncated {
+	if t.extended, t.cut = 0, t.cut+1; finish != providers.Truncated {
 		t.cut = 0
 	}
 	if err := t.runCalls(calls, t.cut > 0); err != nil || t.cut == maxCutReplies {
@@ -135,13 +164,28 @@ func (t *turn) endOfReplies(finish providers.Finish) (Stop, error) {
 		t.warnOnce("The model wrote a tool call as text, so nothing was run. Its server may lack a parser: " +
 			"llama.cpp needs --jinja, and vLLM needs --enable-auto-tool-choice and --tool-call-parser.")
 	}
+	for _, f := range t.features() {
+		if f.Prolong != nil && t.extended < maxExtensions {
+			if t.remark = t.host.Secrets.Mask(f.Prolong(t.ctx, t.lastReply(), t.requests+1)); t.remark != "" {
+				t.extended++
+				return "", nil
+			}
+		}
+	}
 	return EndTurn, nil
+}
+
+func (t *turn) lastReply() string {
+	if t.awaitsReply() {
+		return ""
+	}
+	c := &t.state.conversation
+	return providers.Join(c.Message(c.Len()-1).Parts, providers.TextPart, "")
 }
 
 // wroteCallAsText reports whether a line of the latest reply opens with a chat template's call markup.
 func (t *turn) wroteCallAsText() bool {
-	c := &t.state.conversation
-	reply := "\n" + providers.Join(c.Message(c.Len()-1).Parts, providers.TextPart, "")
+	reply := "\n" + t.lastReply()
 	return slices.ContainsFunc([]string{"\n<tool_call>", "\n<function=", "\n[TOOL_CALLS]", "\n<|tool_call"}, func(markup string) bool {
 		return strings.Contains(reply, markup)
 	})
@@ -174,7 +218,10 @@ func (t *turn) briefing() *userRecord {
 		r.Instructions = now
 		r.Notes = append(r.Notes, Note("The instruction files have changed. These replace the earlier ones."+cmp.Or(t.instructions, " There are none now.")))
 	}
-	for _, f := range t.features {
+	if now := digest(t.guide); now != cmp.Or(t.state.toldGuide, digest("")) {
+		r.Guide, r.Notes = now, append(r.Notes, Note("This replaces the guidance at the end of the system prompt.\n"+cmp.Or(t.guide, "There is none now.")))
+	}
+	for _, f := range t.features() {
 		if f.Brief == nil {
 			continue
 		}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"maki/internal/config"
 	"maki/internal/text"
+	"maki/providers"
 )
 
 // A woken run has no Stop button in most editors, so it has limits instead.
@@ -34,11 +36,36 @@ type Waits struct {
 type Report struct {
 	Text string `json:"text"`
 	Wake bool   `json:"-"` // It is worth a turn of its own. Loading a session never starts one.
+
+	// Verbatim says that Text is no command's output, but a message, which the
+	// model gets whole. The user is then shown only Display.
+	Verbatim bool   `json:"verbatim,omitzero"`
+	Display  string `json:"display,omitzero"`
 }
 
-func (r Report) notice() Notice { return Notice{Text: text.Line(r.Text, 160), Report: true} }
+func (r Report) notice() Notice {
+	if r.Verbatim {
+		return Notice{Text: text.Line(r.Display, 256), Report: true}
+	}
+	return Notice{Text: text.Line(r.Text, 160), Report: true}
+}
 
-// reportsNote is how the model gets reports.
+// reportParts is how the model gets reports.
+func reportParts(reports []Report) (parts []providers.Part) {
+	var output []Report
+	for _, r := range reports {
+		if r.Verbatim {
+			parts = append(parts, providers.Text(defuse.Replace(r.Text)))
+		} else {
+			output = append(output, r)
+		}
+	}
+	if output != nil {
+		parts = append(parts, providers.Text(reportsNote(output)))
+	}
+	return parts
+}
+
 func reportsNote(reports []Report) string {
 	// A flood must not fill the window, so the longest lines give way.
 	const maxBytes, leastLine = 32 << 10, 120
@@ -73,7 +100,7 @@ func (s *Session) Report(reports ...Report) {
 	}
 	s.mu.Unlock()
 	if slices.ContainsFunc(reports, func(r Report) bool { return r.Wake }) {
-		s.nudge(s.wake == config.WakePush)
+		s.nudge(s.wake() == config.WakePush)
 	}
 }
 
@@ -165,4 +192,8 @@ func (s *Session) hold(r *run) (until time.Time) {
 }
 
 // Wakes reports whether a report can start a turn by itself.
-func (s *Session) Wakes() bool { return s.wake != config.WakeNextPrompt }
+func (s *Session) Wakes() bool { return s.wake() != config.WakeNextPrompt }
+
+func (s *Session) wake() config.Wake {
+	return cmp.Or(s.Settings().Agent.Wake, s.opened.Wake, config.WakeHold)
+}

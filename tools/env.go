@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"maki/internal/config"
 	"maki/internal/pathx"
 	"maki/internal/secret"
 	"maki/tools/workspace"
@@ -31,6 +32,7 @@ type Env struct {
 	Secrets      *secret.Set
 	SpillDir     string // For output that is too long to show.
 	GlobalIgnore string
+	Settings     func() *config.Setup
 	// Exposure says what a tool may reveal of a file that it comes across.
 	Exposure func(tool string, path workspace.Path) Exposure
 
@@ -39,6 +41,14 @@ type Env struct {
 	mu     sync.Mutex
 	seen   map[string]string // Real path to the version that the model knows.
 	spills int
+}
+
+// Fork returns the same world for a subagent, which has seen none of its files.
+func (e *Env) Fork(name string) *Env {
+	return &Env{
+		Workspace: e.Workspace, Dir: e.Dir, ProjectRoot: e.ProjectRoot, Secrets: e.Secrets, SpillDir: filepath.Join(e.SpillDir, name),
+		GlobalIgnore: e.GlobalIgnore, Settings: e.Settings, Exposure: e.Exposure,
+	}
 }
 
 // Exposure is how much of a file may be shown without asking.

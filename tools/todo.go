@@ -18,7 +18,7 @@ type todoInput struct {
 }
 
 func todoTool() *Tool {
-	return Define(Tool{Name: "todo_write", Kind: Thinks},
+	return Define(Tool{Name: "todo_write", Kind: Thinks, Audience: Main},
 		"Replace the task list that the user sees. Use it for work of three or more steps, and keep one task in_progress.",
 		func(_ *Env, in todoInput) (*Call, error) {
 			todos, open := make([]Todo, len(in.Todos)), 0

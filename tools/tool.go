@@ -21,11 +21,36 @@ type Tool struct {
 	Kind Kind
 	// ReadOnly tools change nothing, so their calls may run side by side.
 	ReadOnly bool
+	// Parallel lets calls run side by side though they may change things.
+	Parallel bool
+	// Hidden tools can be called, but the model is not offered them.
+	Hidden bool
+	// Audience is who may call it. If it is 0, all may, but research only a ReadOnly one.
+	Audience Audience
+	Plugin   string // Empty for Maki's own.
 	// Spec describes the tool to a model.
 	Spec func() providers.ToolSpec
 	// Prepare checks a call's arguments and says what it would do. It must
 	// neither change nor reveal anything, since nothing is yet permitted.
 	Prepare func(env *Env, args string) (*Call, error)
+}
+
+// Audience is a set of callers.
+type Audience int
+
+// The agent that the user talks to, and the two kinds of subagent.
+const (
+	Main Audience = 1 << iota
+	General
+	Research
+)
+
+// Serves reports whether an audience may call the tool.
+func (t *Tool) Serves(a Audience) bool {
+	if t.Audience == 0 {
+		return a != Research || t.ReadOnly
+	}
+	return t.Audience&a != 0
 }
 
 // Kind is the sort of work that a tool does.
@@ -37,6 +62,8 @@ const (
 	Edits    Kind = "edit"
 	Searches Kind = "search"
 	Executes Kind = "execute"
+	Fetches  Kind = "fetch"
+	Moves    Kind = "move"
 	Thinks   Kind = "think"
 	Other    Kind = "other"
 )
@@ -73,15 +100,21 @@ const (
 	Read Action = iota
 	Write
 	Execute
+	Use // Anything else, which a scope describes.
 )
 
 // Need is something that a call must be permitted.
 type Need struct {
 	Action  Action
 	Path    workspace.Path // The file, or the folder in which Command runs.
-	Command string
-	// AlwaysAsk says that no allow rule is enough for Command.
+	Command string         // With Use, a command whose deny rules hold too.
+	// AlwaysAsk says that no allow rule is enough for Command or Scope.
 	AlwaysAsk bool
+
+	// For Use.
+	Scope  string // What the rules are matched with.
+	Always string // The pattern that "always allow" saves, if wider than Scope.
+	Under  string // The name that the rules are under, if not the tool's.
 }
 
 // Result is what a call produced.

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // Dirs are the folders that Maki shares with upstream Maki.
@@ -46,6 +49,31 @@ func (d Dirs) Own(elem ...string) string {
 
 // Keys is the folder of saved provider keys.
 func (d Dirs) Keys() string { return filepath.Join(d.State, "auth") }
+
+// Approvals is the file of the packages that the user has approved.
+func (d Dirs) Approvals() string { return filepath.Join(d.Data, "site", "pack-approvals.json") }
+
+// Guarded returns the places that hold keys and the user's decisions.
+func (d Dirs) Guarded() []string {
+	return []string{d.Keys(), d.Trust(), d.Approvals(), filepath.Join(d.Config, EnvFile), filepath.Join(d.Config, "providers.toml")}
+}
+
+// Expand replaces the ~ that begins a path.
+func (d Dirs) Expand(path string) string {
+	if path == "~" || strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		return d.Home + path[1:]
+	}
+	return path
+}
+
+// matches applies a user's glob to a real path.
+func (d Dirs) matches(glob, path string) bool {
+	base, wild := doublestar.SplitPattern(filepath.ToSlash(filepath.Clean(d.Expand(glob))))
+	if real, err := filepath.EvalSymlinks(base); err == nil {
+		base = filepath.ToSlash(real)
+	}
+	return filepath.IsAbs(base) && doublestar.MatchUnvalidated(strings.TrimSuffix(base, "/")+"/"+wild, filepath.ToSlash(path))
+}
 
 // Trust is the folder of trust decisions.
 func (d Dirs) Trust() string { return d.Own("trust") }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -18,6 +19,18 @@ import (
 // never copied into the process, since each session has its own.
 type Env struct {
 	files map[string]string
+}
+
+// ReadEnv returns the user's environment, with that of a trusted project, which may be nil.
+func ReadEnv(dirs Dirs, project *Project) (Env, error) {
+	own, err := ReadFile(filepath.Join(dirs.Config, EnvFile))
+	if err != nil {
+		return Env{}, err
+	}
+	if project == nil {
+		return NewEnv(own)
+	}
+	return NewEnv(own, project.File(EnvFile))
 }
 
 // NewEnv parses .env files. Later ones beat earlier ones.

@@ -1,6 +1,12 @@
 package config
 
-// Settings are the user's choices for every session of a process.
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Settings are the user's choices for every session of a process: its flags.
 type Settings struct {
 	Model              string
 	Fallback           []string
@@ -12,6 +18,29 @@ type Settings struct {
 	SystemPrompt       string
 	AppendSystemPrompt string
 	Wake               Wake // Empty to suit the client.
+	Script             bool // The process ends with its last prompt, so nothing can be pushed.
+	NoPlugins          bool // Run none of the user's Lua.
+	NoCommands         bool // Offer no commands from Markdown files.
+}
+
+// Over returns a setup with the flags in place of what it sets. What is
+// forbidden or appended adds up.
+func (f Settings) Over(s Setup) *Setup {
+	a := &s.Agent
+	s.Yolo = s.Yolo || f.Yolo
+	a.MaxTurns, a.Wake, a.SystemPrompt = cmp.Or(f.MaxTurns, a.MaxTurns), cmp.Or(f.Wake, a.Wake), cmp.Or(f.SystemPrompt, a.SystemPrompt)
+	a.AppendSystemPrompt = strings.TrimSpace(a.AppendSystemPrompt + "\n\n" + f.AppendSystemPrompt)
+	a.DisallowedTools = slices.Concat(a.DisallowedTools, f.DisallowedTools)
+	if a.Wake == "auto" || a.Wake == WakePush && f.Script {
+		a.Wake = ""
+	}
+	if len(f.AllowedTools) > 0 {
+		a.AllowedTools = f.AllowedTools
+	}
+	if f.Fallback != nil {
+		s.Provider.Fallback = f.Fallback
+	}
+	return &s
 }
 
 // Wake is how a report that wakes gets its turn when no turn is under way.

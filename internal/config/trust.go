@@ -32,6 +32,7 @@ type decision struct {
 	Root    string `json:"root"`
 	Trusted bool   `json:"trusted"`
 	Digest  string `json:"digest"`
+	Skills  bool   `json:"skills,omitzero"` // The project had some.
 }
 
 func decisionPath(dirs Dirs, root string) string {
@@ -51,7 +52,7 @@ func (p *Project) Trust(dirs Dirs) Trust {
 		return Undecided
 	case !d.Trusted:
 		return Distrusted
-	case d.Digest != p.Digest():
+	case d.Digest != p.Digest(), !d.Skills && p.SkillDirs != nil:
 		return Changed
 	}
 	return Trusted
@@ -59,7 +60,7 @@ func (p *Project) Trust(dirs Dirs) Trust {
 
 // Decide saves the user's answer about p.
 func (p *Project) Decide(dirs Dirs, trusted bool) error {
-	d := decision{Version: 1, Root: p.Root, Trusted: trusted, Digest: p.Digest()}
+	d := decision{Version: 1, Root: p.Root, Trusted: trusted, Digest: p.Digest(), Skills: p.SkillDirs != nil}
 	return atomicfile.WritePrivate(decisionPath(dirs, p.Root), jsonx.Append(nil, d))
 }
 
@@ -86,8 +87,16 @@ func (p *Project) Amend(dirs Dirs, name string, change func(File) (string, error
 	if err := atomicfile.Write(f.Path, []byte(f.Text), 0o666); err != nil {
 		return err
 	}
-	now.files[name] = f
+	if now, err = OpenProject(dirs, p.Root); err != nil {
+		return err
+	}
+	now.SkillDirs = p.SkillDirs
 	return now.Decide(dirs, true)
+}
+
+// Covers reports whether the user's paths trust a project.
+func (r TrustRules) Covers(dirs Dirs, root string) bool {
+	return slices.ContainsFunc(r.Paths, func(glob string) bool { return dirs.matches(glob, root) })
 }
 
 // ForgetTrust removes the decision about root, and reports whether there was one.
@@ -116,6 +125,7 @@ func Decisions(dirs Dirs) (all []Decided) {
 		p, err := OpenProject(dirs, d.Root)
 		if err != nil || p.Root != d.Root {
 			p = &Project{Root: d.Root} // It has moved or gone.
+			p.seal()
 		}
 		all = append(all, Decided{d.Root, p.Trust(dirs)})
 	}

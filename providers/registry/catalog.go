@@ -17,7 +17,8 @@ import (
 // Catalog is the providers as one environment sets them up. Keys are read at
 // each use, so a login needs no restart. It is safe for concurrent use.
 type Catalog struct {
-	Env config.Env
+	Env      config.Env
+	Warnings []string
 
 	settings   config.Models
 	registry   *Registry

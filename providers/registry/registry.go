@@ -47,7 +47,7 @@ func New(ctx context.Context, dirs config.Dirs, secrets *secret.Set, log *zap.Lo
 }
 
 // Open reads providers.toml and returns the providers as env and settings have them.
-func (r *Registry) Open(env config.Env, settings config.Models) (*Catalog, error) {
+func (r *Registry) Open(env config.Env, settings config.Models, _ []*Plugin) (*Catalog, error) {
 	f, err := config.ReadFile(filepath.Join(r.dirs.Config, "providers.toml"))
 	if err != nil {
 		return nil, err

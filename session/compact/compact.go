@@ -3,6 +3,7 @@
 package compact
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -11,23 +12,30 @@ import (
 	"maki/providers"
 )
 
-// Limit is the size at which compaction begins. The rest is room for the reply.
-func Limit(window int) int { return window - min(window/5, 40_000) }
+// Limit is the size at which compaction begins. The rest is room for the reply:
+// the buffer, if the user has set one.
+func Limit(window, buffer int) int {
+	return window - min(cmp.Or(buffer, min(window/5, 40_000)), window*3/4)
+}
 
 // OldResultSize is the most bytes that an old tool result keeps.
 const OldResultSize = 600
 
 // Shrink returns the messages with each long tool result cut to its two ends,
-// and without its image. The last spare messages stay as they are.
-func Shrink(messages []providers.Message, spare, size int) []providers.Message {
+// and without its image. The last spare messages stay as they are. For the
+// calls that it names, chosen decides instead.
+func Shrink(messages []providers.Message, spare, size int, chosen map[string]bool) []providers.Message {
 	messages = slices.Clone(messages)
-	for i, m := range messages[:max(0, len(messages)-spare)] {
+	for i, m := range messages {
 		if m.Role != providers.Tool {
 			continue
 		}
 		m.Parts = slices.Clone(m.Parts)
 		for j := range m.Parts {
 			p := &m.Parts[j]
+			if shrink, decided := chosen[p.CallID]; !shrink && (decided || i >= len(messages)-spare) {
+				continue
+			}
 			if p.Text = clip(p.Text, size); p.Image != nil && size <= OldResultSize {
 				p.Image, p.Text = nil, p.Text+" [The image was removed to save space.]"
 			}

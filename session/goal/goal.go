@@ -113,6 +113,7 @@ type stint struct {
 func Extension(s *session.Session) session.Feature {
 	k := &keeper{s: s}
 	return session.Feature{
+		Name:  "goal",
 		Tools: []*tools.Tool{getTool(k), updateTool(k)},
 		Commands: []session.Command{{
 			Name: "goal", Description: "Work until an objective is met; show, pause, resume or clear the goal",
@@ -151,7 +152,9 @@ func (k *keeper) running() bool {
 }
 
 // within reports whether the goal's stint is in the run of ctx.
-func (k *keeper) within(ctx context.Context) bool { return k.stint != nil && k.stint.fence == ctx }
+func (k *keeper) within(ctx context.Context) bool {
+	return k.stint != nil && session.SameRun(k.stint.fence, ctx)
+}
 
 // current returns the goal as it stands, or nil.
 func (k *keeper) current() *Goal {

@@ -5,7 +5,6 @@ package headless
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -227,9 +226,6 @@ func (p *Printer) goalChanged(g *goal.Goal) {
 	}
 	p.result.Goal = &Goal{g.Objective, g.Status, g.Summary, g.Spent.Turns}
 }
-
-// Pick implements session.Client.
-func (*Printer) Pick(context.Context, session.Menu) (string, error) { return "", errors.ErrUnsupported }
 
 // Ask implements session.Client. Where nobody can answer, a question is a denial.
 func (p *Printer) Ask(_ context.Context, q session.Question) session.Choice {

@@ -58,6 +58,7 @@ type monitor struct {
 func Extension(s *session.Session) session.Feature {
 	w := &watcher{s: s}
 	return session.Feature{
+		Name:     "monitor",
 		Tools:    []*tools.Tool{startTool(w), listTool(w), stopTool(w)},
 		Commands: []session.Command{{Name: "monitors", Description: "List or stop the background monitors", Hint: "[stop <id|all>]", Run: w.command}},
 		Open:     w.open,

@@ -39,7 +39,7 @@ func compile(match string) (*luapattern.Pattern, error) {
 }
 
 func startTool(w *watcher) *tools.Tool {
-	return tools.Define(tools.Tool{Name: "monitor", Kind: tools.Executes},
+	return tools.Define(tools.Tool{Name: "monitor", Kind: tools.Executes, Audience: tools.Main},
 		"Run a slow or endless command in the background. Its matching lines (up to 200) and its exit are reported to you. "+
 			"Use it, with wake, instead of sleeping or polling.",
 		func(env *tools.Env, in startInput) (*tools.Call, error) {
@@ -71,7 +71,7 @@ func startTool(w *watcher) *tools.Tool {
 }
 
 func listTool(w *watcher) *tools.Tool {
-	return tools.Define(tools.Tool{Name: "monitor_list", Kind: tools.Other, ReadOnly: true}, "List the running monitors.",
+	return tools.Define(tools.Tool{Name: "monitor_list", Kind: tools.Other, Audience: tools.Main, ReadOnly: true}, "List the running monitors.",
 		func(*tools.Env, struct{}) (*tools.Call, error) {
 			return &tools.Call{View: tools.View{Title: "List the monitors"}, Run: func(context.Context, func(string)) (tools.Result, error) {
 				return tools.Result{Text: w.list()}, nil
@@ -84,7 +84,7 @@ type stopInput struct {
 }
 
 func stopTool(w *watcher) *tools.Tool {
-	return tools.Define(tools.Tool{Name: "monitor_stop", Kind: tools.Other}, "Stop a monitor, with no exit report.",
+	return tools.Define(tools.Tool{Name: "monitor_stop", Kind: tools.Other, Audience: tools.Main}, "Stop a monitor, with no exit report.",
 		func(_ *tools.Env, in stopInput) (*tools.Call, error) {
 			return &tools.Call{View: tools.View{Title: fmt.Sprint("Stop monitor ", in.ID)}, Run: func(context.Context, func(string)) (tools.Result, error) {
 				stopped := w.stop(func(m *monitor) bool { return m.id == in.ID })

@@ -23,11 +23,9 @@ func (p *Policy) file(tool string, action tools.Action, path workspace.Path) Ver
 	case action == tools.Write && p.PlanMode:
 		return Verdict{Decision: Deny, Reason: "plan mode changes no file but the plan, " + p.places.Plan}
 	case pathx.WithinAny(p.places.Keys, path.Real):
-		ask.Reason, ask.once = "Maki keeps keys or approvals there", true
-		return ask
+		return ask.Insist("Maki keeps keys or approvals there")
 	case action == tools.Write && p.governs(path):
-		ask.Reason, ask.once = "that file decides what may run", true
-		return ask
+		return ask.Insist("that file decides what may run")
 	}
 
 	secret := secretName(path.Abs) || secretName(path.Real)

@@ -94,6 +94,8 @@ type Verdict struct {
 	// What "always allow" and "always reject" would save. If Grants is empty, the
 	// question must be asked every time.
 	Grants, Bans []Rule
+	// Personal says that only the user may answer, and no plugin.
+	Personal bool
 
 	once      bool // No rule may be saved for it.
 	wholeLine bool // Only a rule for the exact command line may.
@@ -110,10 +112,16 @@ func (v Verdict) and(w Verdict) Verdict {
 		return v
 	}
 	v.Reason, v.once, v.wholeLine = cmp.Or(v.Reason, w.Reason), v.once || w.once, v.wholeLine || w.wholeLine
+	v.Personal = v.Personal || w.Personal
 	if v.Grants, v.Bans = addRules(v.Grants, w.Grants), addRules(v.Bans, w.Bans); v.once {
 		v.Grants = nil
 	}
 	return v
+}
+
+// Insist returns the verdict with the user asked, for a reason, unless it denies.
+func (v Verdict) Insist(reason string) Verdict {
+	return Verdict{Decision: Ask, Reason: reason, Personal: true, once: true}.and(v)
 }
 
 func addRules(rules, more []Rule) []Rule {
@@ -134,9 +142,12 @@ func (p *Policy) Judge(tool string, needs []tools.Need) Verdict {
 	}
 	v := allowed
 	for _, need := range needs {
-		if need.Action == tools.Execute {
+		switch need.Action {
+		case tools.Execute:
 			v = v.and(p.script(tool, need))
-		} else {
+		case tools.Use:
+			v = v.and(p.scope(tool, need))
+		default:
 			v = v.and(p.file(tool, need.Action, need.Path))
 		}
 	}

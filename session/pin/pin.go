@@ -39,6 +39,7 @@ type board struct {
 func Extension(s *session.Session) session.Feature {
 	b := &board{s: s, saved: saved{Told: true}}
 	return session.Feature{
+		Name: "pin",
 		Commands: []session.Command{
 			{Name: "pin", Description: "Keep a fact before the model through every compaction", Hint: "fact", Run: b.pin},
 			{Name: "pins", Description: "List the pinned facts", Run: b.list},

@@ -18,10 +18,6 @@ import (
 	"maki/internal/secret"
 	"maki/luaplugins"
 	"maki/session"
-	"maki/session/goal"
-	"maki/session/monitor"
-	"maki/session/picker"
-	"maki/session/pin"
 )
 
 // Version is the release that this source is.
@@ -96,14 +92,13 @@ func (a *app) root() *cobra.Command {
 	flags.StringSliceVar(&s.DisallowedTools, "disallowed-tools", nil, "do not offer the model these `tools`")
 	flags.StringVar(&s.SystemPrompt, "system-prompt", "", "replace the system prompt with `text`")
 	flags.StringVar(&s.AppendSystemPrompt, "append-system-prompt", "", "add `text` to the system prompt")
-	// An editor that was set up for upstream Maki may pass these.
-	for _, name := range []string{"no-plugins", "no-commands", "no-jit"} {
-		flags.Bool(name, false, "")
-		flags.Lookup(name).Hidden = true
-	}
+	flags.BoolVar(&s.NoPlugins, "no-plugins", false, "run no init.lua and no package")
+	flags.BoolVar(&s.NoCommands, "no-commands", false, "offer no commands from Markdown files")
+	flags.Bool("no-jit", false, "") // An editor that was set up for upstream Maki may pass it.
+	flags.Lookup("no-jit").Hidden = true
 	flags.Lookup("dangerously-skip-permissions").Hidden = true
 
-	root.AddCommand(a.acpCommand(), a.promptCommand(), a.authCommand(), a.modelsCommand(), a.trustCommand(), a.sessionCommand())
+	root.AddCommand(a.commands()...)
 	return root
 }
 
@@ -111,8 +106,9 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 	if a.settings.MaxTurns < 1 && cmd.Flags().Changed("max-turns") {
 		return errors.New("--max-turns must be at least 1")
 	}
+	a.settings.Script = cmd == cmd.Root() || cmd.Flags().Changed("drain")
 	switch wake := &a.settings.Wake; {
-	case *wake == "auto", *wake == config.WakePush && (cmd == cmd.Root() || cmd.Flags().Changed("drain")): // For a script there is no later.
+	case *wake == "auto":
 		*wake = ""
 	case *wake != config.WakePush && *wake != config.WakeHold && *wake != config.WakeNextPrompt:
 		return fmt.Errorf("unknown --wake %q: use auto, push, hold or next-prompt", *wake)
@@ -128,14 +124,7 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	a.host = session.NewHost(cmd.Context(), dirs, a.settings, &a.secrets, log, goal.Extension, monitor.Extension, picker.Extension, pin.Extension)
-	a.host.RunInit = luaplugins.RunInit
+	a.host = session.NewHost(cmd.Context(), dirs, a.settings, &a.secrets, log, a.features()...)
+	a.host.Scripts = luaplugins.Init{Dirs: dirs}
 	return nil
-}
-
-// group returns a command that only holds others.
-func group(use, short string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(commands...)
-	return cmd
 }

@@ -15,11 +15,11 @@ import (
 func (a *app) promptCommand() *cobra.Command {
 	var plan, tools, names bool
 	cmd := &cobra.Command{
-		Use:       "prompt [system]",
+		Use:       "prompt [system|research|general]",
 		Short:     "Print the system prompt or the tools that a model gets in this folder",
 		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
-		ValidArgs: []string{"system"},
-		RunE: func(*cobra.Command, []string) error {
+		ValidArgs: []string{"system", "research", "general"},
+		RunE: func(_ *cobra.Command, args []string) error {
 			dir, err := os.Getwd()
 			if err != nil {
 				return err
@@ -28,7 +28,7 @@ func (a *app) promptCommand() *cobra.Command {
 			if plan {
 				mode = session.PlanMode
 			}
-			system, specs, err := a.host.Preview(dir, mode, &headless.Printer{Log: os.Stderr})
+			system, specs, err := a.host.Preview(dir, session.PromptID(append(args, "system")[0]), mode, &headless.Printer{Log: os.Stderr, Secrets: &a.secrets})
 			switch {
 			case err != nil:
 				return err

@@ -1,0 +1,109 @@
+package session
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"maki/internal/config"
+	"maki/internal/pathx"
+	"maki/session/permission"
+	"maki/tools"
+	"maki/tools/workspace"
+)
+
+// openWorkspace gives a session its folders, and its tools their world.
+func (s *Session) openWorkspace(setup Setup) error {
+	h := s.host
+	local := workspace.NewLocal(h.Dirs.Home, s.ChildEnv)
+	for _, dir := range append([]string{setup.Dir}, setup.ExtraDirs...) {
+		if !filepath.IsAbs(dir) {
+			return Invalid("the folder %q must be an absolute path", dir)
+		}
+		if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+			return Invalid("%s is not a folder that exists", dir)
+		}
+		root, err := local.Resolve("", dir)
+		if err != nil {
+			return err
+		}
+		s.roots = append(s.roots, root)
+	}
+	s.env = &tools.Env{
+		Workspace: local, Dir: s.roots[0], Secrets: h.Secrets, SpillDir: h.spillDir(s.ID), Settings: s.Settings,
+		GlobalIgnore: filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(h.Dirs.Home, ".config")), "git", "ignore"),
+		Exposure:     func(tool string, path workspace.Path) tools.Exposure { return s.policy.Load().Exposure(tool, path) },
+	}
+	if setup.Buffers != nil {
+		s.env.Workspace = workspace.NewEditor(local, setup.Buffers, func(real string) bool { return pathx.WithinAny(s.realRoots(), real) })
+	}
+	if err := s.configure(); err != nil {
+		return err
+	}
+	s.env.ProjectRoot = s.setup.Load().project.Root
+	return nil
+}
+
+// workspaceTools is the feature of the tools that work on files and run commands.
+func workspaceTools(*Session) Feature { return Feature{Tools: tools.Builtins()} }
+
+func (s *Session) realRoots() []string {
+	roots := make([]string, len(s.roots))
+	for i, root := range s.roots {
+		roots[i] = root.Real
+	}
+	return roots
+}
+
+// Dir is the session's folder on this machine.
+func (s *Session) Dir() string { return s.roots[0].Abs }
+
+// RealDir is Dir with links followed.
+func (s *Session) RealDir() string { return s.roots[0].Real }
+
+// ExtraDirs are the session's other folders.
+func (s *Session) ExtraDirs() (dirs []string) {
+	for _, root := range s.roots[1:] {
+		dirs = append(dirs, root.Abs)
+	}
+	return dirs
+}
+
+// whereabouts tells the model where it works.
+func (s *Session) whereabouts() string {
+	place := fmt.Sprintf("Working directory: %q", s.Dir())
+	for _, dir := range s.ExtraDirs() {
+		place += fmt.Sprintf("\nAlso in the workspace: %q", dir)
+	}
+	return place + fmt.Sprintf("\nPlatform: %s. Shell: %s.", runtime.GOOS, s.env.Workspace.Shell())
+}
+
+func (s *Session) places(project *config.Project) permission.Places {
+	real := func(paths ...string) []string {
+		for i, path := range paths {
+			if found, err := s.env.Workspace.Resolve("", path); err == nil {
+				paths[i] = found.Real
+			}
+		}
+		return paths
+	}
+	dirs := s.host.Dirs
+	own := []string{dirs.Config, dirs.Data, dirs.State, filepath.Join(dirs.Config, config.PermissionsFile)}
+	for _, f := range project.Files() {
+		own = append(own, f.Path) // It may be a link to anywhere.
+	}
+	return permission.Places{
+		Dir: s.env.Dir.Real, Project: project.Root, Roots: s.realRoots(),
+		Own: real(own...), Keys: real(dirs.Guarded()...),
+		Spill: real(s.env.SpillDir)[0], Plan: real(s.PlanPath())[0],
+	}
+}
+
+func (s *Session) refreshPolicyLocked() {
+	c, chosen := s.setup.Load(), s.chosenLocked()
+	policy := permission.New(s.env.Workspace, c.places, c.rules, s.state.rules)
+	policy.Level, policy.PlanMode = chosen.Level, chosen.Mode == PlanMode
+	s.policy.Store(policy)
+}
