@@ -27,6 +27,9 @@ func Start(cmd *exec.Cmd) (*Group, error) {
 // Alive reports whether any member is still running.
 func (g *Group) Alive() bool { return g.os.alive() }
 
+// Kill ends the members at once. Stop must still be called.
+func (g *Group) Kill() { g.os.end(true) }
+
 // Stop asks the members to end, kills those that do not, and frees the group.
 // It must be called once.
 func (g *Group) Stop() {
