@@ -26,12 +26,12 @@ const (
 	maxRedirects = 10
 )
 
-// Fetcher gets pages through a guard.
-type Fetcher struct {
-	Guard    *netguard.Guard
-	MaxBytes int // Of a response, after decompression.
-	// Forbids, if set, says why a redirect to a URL may not be followed.
-	Forbids func(address string) error
+// fetcher gets pages through a guard.
+type fetcher struct {
+	guard    *netguard.Guard
+	maxBytes int // Of a response, after decompression.
+	// forbids says why a redirect to a URL may not be followed.
+	forbids func(address string) error
 }
 
 // response is a page as it came.
@@ -70,23 +70,23 @@ func normalize(address string) (string, error) {
 	return u.String(), nil
 }
 
-func (f Fetcher) fetch(ctx context.Context, address, accept string) (response, error) {
-	client := f.Guard.Client()
+func (f fetcher) fetch(ctx context.Context, address, accept string) (response, error) {
+	client := f.guard.Client()
 	defer client.CloseIdleConnections()
 	client.CheckRedirect = func(req *http.Request, via []*http.Request) error {
 		if len(via) > maxRedirects {
 			return fmt.Errorf("more than %d redirects", maxRedirects)
 		}
 		next, err := normalize(req.URL.String())
-		if err == nil && f.Forbids != nil {
-			err = f.Forbids(next)
+		if err == nil {
+			err = f.forbids(next)
 		}
 		return err
 	}
 	return retry.Do(ctx, func() (response, error) { return f.get(ctx, client, address, accept) })
 }
 
-func (f Fetcher) get(ctx context.Context, client *http.Client, address, accept string) (response, error) {
+func (f fetcher) get(ctx context.Context, client *http.Client, address, accept string) (response, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		return response{}, err
@@ -112,11 +112,11 @@ func (f Fetcher) get(ctx context.Context, client *http.Client, address, accept s
 	if coding := resp.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "identity") {
 		return response{}, fmt.Errorf("the response is compressed with %s, which was not asked for", text.Line(coding, 40))
 	}
-	if resp.ContentLength <= int64(f.MaxBytes) {
-		r.body, err = io.ReadAll(io.LimitReader(resp.Body, int64(f.MaxBytes)+1))
+	if resp.ContentLength <= int64(f.maxBytes) {
+		r.body, err = io.ReadAll(io.LimitReader(resp.Body, int64(f.maxBytes)+1))
 	}
-	if max(resp.ContentLength, int64(len(r.body))) > int64(f.MaxBytes) {
-		return response{}, fmt.Errorf("the response is too large: the limit is %d bytes", f.MaxBytes)
+	if max(resp.ContentLength, int64(len(r.body))) > int64(f.maxBytes) {
+		return response{}, fmt.Errorf("the response is too large: the limit is %d bytes", f.maxBytes)
 	}
 	return r, retry.Network(err)
 }
