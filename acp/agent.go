@@ -169,5 +169,6 @@ func (a *agent) initialize(_ rpc.Request, p wire.InitializeRequest) (any, error)
 	}
 	can := &r.AgentCapabilities
 	can.LoadSession, can.Prompt.Image, can.Prompt.EmbeddedContext = true, true, true
+	can.MCP.HTTP, can.MCP.SSE = true, true
 	return r, nil
 }

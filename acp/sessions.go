@@ -32,7 +32,7 @@ func (a *agent) thread(p wire.SessionRequest) (*thread, error) {
 
 func (a *agent) setup(id string, p wire.SetupRequest) (*thread, session.Setup, error) {
 	t := newThread(a, id)
-	setup := session.Setup{ID: id, Dir: p.Cwd, ExtraDirs: p.AdditionalDirectories, Client: t, Wake: a.wake()}
+	setup := session.Setup{ID: id, Dir: p.Cwd, ExtraDirs: p.AdditionalDirectories, Client: t, Wake: a.wake(), Servers: mcpServers(p.MCPServers)}
 	if fs := a.client.ClientCapabilities.FS; bool(fs.ReadTextFile || fs.WriteTextFile) && !a.Drain {
 		setup.Buffers = t
 	}
@@ -106,13 +106,6 @@ func (a *agent) opened(req rpc.Request, p wire.SetupRequest, t *thread, r wire.S
 	t.mode, t.options = options.Mode, r.ConfigOptions
 	a.reply(req, r, nil)
 	t.greet()
-	if len(p.MCPServers) > 0 {
-		var names []string
-		for _, server := range p.MCPServers {
-			names = append(names, server.Name)
-		}
-		t.session.Warn(fmt.Sprintf("Maki does not connect to MCP servers, so the tools of %s are not available.", strings.Join(names, ", ")))
-	}
 	t.session.Warm()
 	a.host.Log.Info("session open", zap.String("session", t.id), zap.String("client", a.client.ClientInfo.Name), zap.String("model", options.Model.Spec()))
 	return errLater

@@ -8,16 +8,20 @@ type ElicitationRequest struct {
 	Schema  struct {
 		Type       string               `json:"type"`
 		Properties map[string]FormField `json:"properties"`
-		Required   []string             `json:"required"`
+		Required   []string             `json:"required,omitzero"`
 	} `json:"requestedSchema"`
 }
 
-// FormField is a single choice.
+// FormField is text, a single choice, or with Items a multiple one.
 type FormField struct {
-	Type    string       `json:"type"`
-	Title   string       `json:"title"`
-	Default string       `json:"default,omitzero"`
-	OneOf   []FormChoice `json:"oneOf"`
+	Type        string       `json:"type"`
+	Title       string       `json:"title"`
+	Description string       `json:"description,omitzero"`
+	Default     string       `json:"default,omitzero"`
+	OneOf       []FormChoice `json:"oneOf,omitzero"`
+	Items       struct {
+		AnyOf []FormChoice `json:"anyOf"`
+	} `json:"items,omitzero"`
 }
 
 // FormChoice is a value of a FormField.
@@ -28,6 +32,6 @@ type FormChoice struct {
 
 // ElicitationResponse is the filled form, if Action is "accept".
 type ElicitationResponse struct {
-	Action  string            `json:"action"`
-	Content map[string]string `json:"content"`
+	Action  string         `json:"action"`
+	Content map[string]any `json:"content"`
 }

@@ -74,6 +74,10 @@ type AgentCapabilities struct {
 		Image           bool `json:"image"`
 		EmbeddedContext bool `json:"embeddedContext"`
 	} `json:"promptCapabilities"`
+	MCP struct {
+		HTTP bool `json:"http"`
+		SSE  bool `json:"sse"`
+	} `json:"mcpCapabilities"`
 	Session struct {
 		List                  Empty `json:"list"`
 		Resume                Empty `json:"resume"`
@@ -138,12 +142,10 @@ type SessionRequest struct {
 // SetupRequest is session/new, session/load or session/resume.
 type SetupRequest struct {
 	SessionRequest
-	Cwd                   string   `json:"cwd"`
-	AdditionalDirectories []string `json:"additionalDirectories"`
-	MCPServers            []struct {
-		Name string `json:"name"`
-	} `json:"mcpServers"`
-	SystemPrompt *struct {
+	Cwd                   string      `json:"cwd"`
+	AdditionalDirectories []string    `json:"additionalDirectories"`
+	MCPServers            []jsonx.Raw `json:"mcpServers"` // Each is decoded alone, as an MCPServer.
+	SystemPrompt          *struct {
 		Mode    string         `json:"mode"`
 		Content []ContentBlock `json:"content"`
 	} `json:"systemPrompt"`
