@@ -12,6 +12,9 @@ import (
 // MaxCaptures is Lua's limit.
 const MaxCaptures = 32
 
+// maxRepeats bounds the matcher's recursion.
+const maxRepeats = 5000
+
 // Pattern is a compiled pattern. It is safe for concurrent use.
 type Pattern struct {
 	// Literal is text that every match holds. It may be empty.
@@ -112,6 +115,15 @@ func Compile(pattern string) (*Pattern, error) {
 	}
 	if len(c.unclosed) > 0 {
 		return nil, errors.New("unfinished capture")
+	}
+	repeats := 0
+	for _, it := range c.items {
+		if it.op == optional || it.op == greedy || it.op == lazy {
+			repeats++
+		}
+	}
+	if repeats > maxRepeats {
+		return nil, errors.New("pattern too complex")
 	}
 	c.endRun()
 	return &c.Pattern, nil

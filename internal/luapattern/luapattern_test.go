@@ -43,6 +43,7 @@ func TestFind(t *testing.T) {
 		{" a-b_c ", "[%w-_]+", "2 6"}, {" é!x ", "%g+", "4 5"}, {"x ", "%G", "2 2"}, {"THE (a (b)) c", "%f[%l]%a", "6 6"}, {"f(a(b))", "%b()", "2 7"},
 		{"k = 'v'", `(%w+)%s*=%s*()(['"])(.-)%3`, "1 7 k 5 ' v"}, {"a$b^", "a$b^$", "1 4"}, {"a\x00b", "a\x00%Z", "1 3"},
 		{"", "%", "error"}, {"", "x[a", "error"}, {"", "x(", "error"}, {"", "x)", "error"}, {"", "x%1", "error"}, {"", "x%fa", "error"},
+		{"", strings.Repeat("a?", 5000), "1 0"}, {"", strings.Repeat("a?", 5001), "error"},
 	} {
 		rig.Equal(t, find(t, c[0], c[1]), c[2])
 	}

@@ -71,7 +71,7 @@ func (m *matcher) match(items []item, at int) int {
 			m.captures[it.capture].End = at
 		case again:
 			c := m.captures[it.capture]
-			if c.End < 0 || !strings.HasPrefix(s[at:], s[c.Start:c.End]) {
+			if m.fuel -= max(0, c.End-c.Start); c.End < 0 || !strings.HasPrefix(s[at:], s[c.Start:c.End]) {
 				return -1
 			}
 			at += c.End - c.Start

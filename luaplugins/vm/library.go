@@ -2,6 +2,7 @@ package vm
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	lua "github.com/yuin/gopher-lua"
@@ -26,20 +27,31 @@ func newLibrary(L *lua.LState) *library {
 		return t
 	}
 	lib.globals.RawSetString("_VERSION", lua.LString("Luau"))
-	module("coroutine", coroutineFunctions())
 	module("bit32", bit32Functions())
 	module("buffer", bufferFunctions())
+	module("coroutine", coroutineFunctions())
 	module("table", tableFunctions())
-	for name, open := range map[string]lua.LGFunction{"string": lua.OpenString, "math": lua.OpenMath} {
-		lib.globals.RawSetString(name, apply(L, L.NewFunction(open)))
-		lib.modules = append(lib.modules, name)
-	}
+	module("debug", functions{"traceback": debugTraceback})
+	module("os", osFunctions())
+	module("utf8", utf8Functions()).RawSetString("charpattern", lua.LString(utf8CharPattern))
+	numbers := module("math", mathFunctions())
+	numbers.RawSetString("huge", lua.LNumber(math.Inf(1)))
+	numbers.RawSetString("pi", lua.LNumber(math.Pi))
+
+	// All owners share the metatable of strings, so none may see it.
+	meta := stringArithmetic().table(L)
+	meta.RawSetString("__index", module("string", stringFunctions()))
+	meta.RawSetString("__metatable", lua.LString("The metatable is locked"))
+	L.SetMetatable(lua.LString(""), meta)
 	return lib
 }
 
-// table makes the functions, in an order that does not change from run to run.
 func (fns functions) table(L *lua.LState) *lua.LTable {
-	t := L.CreateTable(0, len(fns))
+	return fns.addTo(L, L.CreateTable(0, len(fns)))
+}
+
+// addTo makes the functions, in an order that does not change from run to run.
+func (fns functions) addTo(L *lua.LState, t *lua.LTable) *lua.LTable {
 	for _, name := range slices.Sorted(maps.Keys(fns)) {
 		t.RawSetString(name, named(L, name, fns[name]))
 	}
@@ -61,21 +73,8 @@ func NewEnv(L *lua.LState) *lua.LTable {
 	for _, name := range lib.modules {
 		env.RawSetString(name, clone(L, lib.globals.RawGetString(name).(*lua.LTable)))
 	}
+	randomFunctions().addTo(L, env.RawGetString("math").(*lua.LTable))
 	env.RawSetString("_G", env)
 	env.RawSetString("loadstring", named(L, "loadstring", func(L *lua.LState) int { return loadString(L, env) }))
 	return env
 }
-
-func clone(L *lua.LState, t *lua.LTable) *lua.LTable {
-	n := t.Len()
-	reserve(L, n, valueSize)
-	c := L.CreateTable(n, 0)
-	for key, value := t.Next(lua.LNil); key != lua.LNil; key, value = t.Next(key) {
-		c.RawSet(key, value)
-	}
-	c.Metatable = t.Metatable
-	return c
-}
-
-// valueSize is the bytes that a value takes in an array.
-const valueSize = 16

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"reflect"
+	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 )
@@ -72,4 +73,24 @@ func frameCount(L *lua.LState) int {
 		return index + 1
 	}
 	return 0
+}
+
+func debugTraceback(L *lua.LState) int {
+	const maxLines = 20
+	out, level := builder{L: L}, optional(L, 2, intArg, 1)
+	if message, ok := asString(L.Get(1)); ok {
+		out.add(message + "\n")
+	} else if L.Get(1) != lua.LNil {
+		return push(L, L.Get(1))
+	}
+	for f := range threadOf(L).frames() {
+		if level--; level < -maxLines {
+			out.add("...\n")
+			break
+		}
+		if level < 0 && !f.fn.IsG {
+			out.add(strings.TrimSuffix(f.where(), ": ") + "\n")
+		}
+	}
+	return out.push()
 }

@@ -83,3 +83,17 @@ func (s *tableSet) add(t *lua.LTable) {
 	}
 	s.members[reflect.ValueOf(t).Pointer()] = weak.Make(t)
 }
+
+func clone(L *lua.LState, t *lua.LTable) *lua.LTable {
+	n := t.Len()
+	reserve(L, n, valueSize)
+	c := L.CreateTable(n, 0)
+	for key, value := t.Next(lua.LNil); key != lua.LNil; key, value = t.Next(key) {
+		c.RawSet(key, value)
+	}
+	c.Metatable = t.Metatable
+	return c
+}
+
+// valueSize is the bytes that a value takes in an array.
+const valueSize = 16

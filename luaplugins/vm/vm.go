@@ -20,6 +20,8 @@ import (
 	"time"
 
 	lua "github.com/yuin/gopher-lua"
+
+	"maki/internal/luapattern"
 )
 
 // ErrClosed is the error of a task that was begun, or was blocked, when its VM closed.
@@ -43,6 +45,7 @@ type VM struct {
 	spare      []*thread
 	coroutines map[*coroutine]struct{} // Those that have a goroutine.
 	frozen     tableSet
+	patterns   map[string]*luapattern.Pattern
 	library    *library
 }
 
@@ -57,6 +60,7 @@ func New() *VM {
 		MemoryLimit: 512 << 20,
 		lock:        make(chan struct{}, 1),
 		coroutines:  map[*coroutine]struct{}{},
+		patterns:    map[string]*luapattern.Pattern{},
 		root: lua.NewState(lua.Options{
 			SkipOpenLibs:        true,
 			CallStackSize:       maxDepth,
