@@ -21,7 +21,7 @@ const pollEvery = 1 << 14
 type matcher struct {
 	ctx      context.Context
 	subject  string
-	captures []Span
+	captures [MaxCaptures]Span // A slice would be moved to the heap.
 	fuel     int
 	err      error
 }
@@ -29,8 +29,7 @@ type matcher struct {
 // Find returns the first match at or after the byte from, or nil. Patterns can
 // take exponential time, so it gives up when ctx ends.
 func (p *Pattern) Find(ctx context.Context, subject string, from int) (*Match, error) {
-	var captures [MaxCaptures]Span
-	m := matcher{ctx: ctx, subject: subject, captures: captures[:p.captures], fuel: pollEvery}
+	m := matcher{ctx: ctx, subject: subject, fuel: pollEvery}
 	for start := from; start <= len(subject); start++ {
 		if !p.anchored {
 			skip := strings.Index(subject[start:], p.prefix)
@@ -40,7 +39,7 @@ func (p *Pattern) Find(ctx context.Context, subject string, from int) (*Match, e
 			start += skip
 		}
 		if end := m.match(p.items, start); end >= 0 {
-			return &Match{Span{start, end}, append([]Span(nil), m.captures...)}, nil
+			return &Match{Span{start, end}, append([]Span(nil), m.captures[:p.captures]...)}, nil
 		}
 		if p.anchored || m.err != nil {
 			break

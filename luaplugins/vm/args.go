@@ -32,14 +32,14 @@ func asNumber(v lua.LValue) (float64, bool) {
 }
 
 // ToString is Lua's tostring. It raises what a __tostring metamethod does.
-func ToString(L *lua.LState, v lua.LValue) string {
+func ToString(l *lua.LState, v lua.LValue) string {
 	if s, ok := asString(v); ok {
 		return s
 	}
-	if show := L.GetMetaField(v, "__tostring"); show != lua.LNil {
-		s, ok := asString(apply(L, show, v))
+	if show := l.GetMetaField(v, "__tostring"); show != lua.LNil {
+		s, ok := asString(apply(l, show, v))
 		if !ok {
-			raise(L, "'__tostring' must return a string")
+			raise(l, "'__tostring' must return a string")
 		}
 		return s
 	}
@@ -50,45 +50,45 @@ func ToString(L *lua.LState, v lua.LValue) string {
 }
 
 // apply calls fn, unprotected, for one result.
-func apply(L *lua.LState, fn lua.LValue, args ...lua.LValue) lua.LValue {
-	L.Push(fn)
-	L.Call(push(L, args...), 1)
-	result := L.Get(-1)
-	L.Pop(1)
+func apply(l *lua.LState, fn lua.LValue, args ...lua.LValue) lua.LValue {
+	l.Push(fn)
+	l.Call(push(l, args...), 1)
+	result := l.Get(-1)
+	l.Pop(1)
 	return result
 }
 
-func push(L *lua.LState, values ...lua.LValue) int {
+func push(l *lua.LState, values ...lua.LValue) int {
 	for _, v := range values {
-		L.Push(v)
+		l.Push(v)
 	}
 	return len(values)
 }
 
-func pushString(L *lua.LState, s string) int { return push(L, lua.LString(s)) }
+func pushString(l *lua.LState, s string) int { return push(l, lua.LString(s)) }
 
-func pushNumber[N int | uint32 | float64](L *lua.LState, n N) int { return push(L, lua.LNumber(n)) }
+func pushNumber[N int | uint32 | float64](l *lua.LState, n N) int { return push(l, lua.LNumber(n)) }
 
-func argsFrom(L *lua.LState, first int) []lua.LValue {
-	args := make([]lua.LValue, max(0, L.GetTop()-first+1))
+func argsFrom(l *lua.LState, first int) []lua.LValue {
+	args := make([]lua.LValue, max(0, l.GetTop()-first+1))
 	for i := range args {
-		args[i] = L.Get(first + i)
+		args[i] = l.Get(first + i)
 	}
 	return args
 }
 
 // argCheck raises an error about an argument of a library function, unless ok.
-func argCheck(L *lua.LState, ok bool, n int, problem string) {
+func argCheck(l *lua.LState, ok bool, n int, problem string) {
 	if !ok {
-		raise(L, "invalid argument #%d to '%s' (%s)", n, functionName(L), problem)
+		raise(l, "invalid argument #%d to '%s' (%s)", n, functionName(l), problem)
 	}
 }
 
-func typeError(L *lua.LState, n int, want string) {
-	if n > L.GetTop() {
-		raise(L, "missing argument #%d to '%s' (%s expected)", n, functionName(L), want)
+func typeError(l *lua.LState, n int, want string) {
+	if n > l.GetTop() {
+		raise(l, "missing argument #%d to '%s' (%s expected)", n, functionName(l), want)
 	}
-	argCheck(L, false, n, want+" expected, got "+typeName(L.Get(n)))
+	argCheck(l, false, n, want+" expected, got "+typeName(l.Get(n)))
 }
 
 func typeName(v lua.LValue) string {
@@ -98,43 +98,43 @@ func typeName(v lua.LValue) string {
 	return v.Type().String()
 }
 
-func anyArg(L *lua.LState, n int) lua.LValue {
-	if n > L.GetTop() {
-		typeError(L, n, "value")
+func anyArg(l *lua.LState, n int) lua.LValue {
+	if n > l.GetTop() {
+		typeError(l, n, "value")
 	}
-	return L.Get(n)
+	return l.Get(n)
 }
 
-func typedArg[T lua.LValue](L *lua.LState, n int) T {
-	v, ok := L.Get(n).(T)
+func typedArg[T lua.LValue](l *lua.LState, n int) T {
+	v, ok := l.Get(n).(T)
 	if !ok {
-		typeError(L, n, v.Type().String())
+		typeError(l, n, v.Type().String())
 	}
 	return v
 }
 
-func tableArg(L *lua.LState, n int) *lua.LTable { return typedArg[*lua.LTable](L, n) }
+func tableArg(l *lua.LState, n int) *lua.LTable { return typedArg[*lua.LTable](l, n) }
 
-func stringArg(L *lua.LState, n int) string {
-	s, ok := asString(L.Get(n))
+func stringArg(l *lua.LState, n int) string {
+	s, ok := asString(l.Get(n))
 	if !ok {
-		typeError(L, n, "string")
+		typeError(l, n, "string")
 	}
 	return s
 }
 
-func numberArg(L *lua.LState, n int) float64 {
-	f, ok := asNumber(L.Get(n))
+func numberArg(l *lua.LState, n int) float64 {
+	f, ok := asNumber(l.Get(n))
 	if !ok {
-		typeError(L, n, "number")
+		typeError(l, n, "number")
 	}
 	return f
 }
 
 // intArg truncates, and keeps the result small enough that sums of a few cannot overflow.
-func intArg(L *lua.LState, n int) int {
+func intArg(l *lua.LState, n int) int {
 	const limit = math.MaxInt >> 10
-	f := numberArg(L, n)
+	f := numberArg(l, n)
 	if math.IsNaN(f) {
 		return 0
 	}
@@ -142,9 +142,9 @@ func intArg(L *lua.LState, n int) int {
 }
 
 // optional reads an argument that may be nil or absent.
-func optional[T any](L *lua.LState, n int, read func(*lua.LState, int) T, otherwise T) T {
-	if L.Get(n) == lua.LNil {
+func optional[T any](l *lua.LState, n int, read func(*lua.LState, int) T, otherwise T) T {
+	if l.Get(n) == lua.LNil {
 		return otherwise
 	}
-	return read(L, n)
+	return read(l, n)
 }

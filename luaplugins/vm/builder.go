@@ -8,13 +8,13 @@ import (
 
 // A builder makes a string, within the memory limit.
 type builder struct {
-	L    *lua.LState
+	l    *lua.LState
 	text strings.Builder
 }
 
 func (b *builder) grow(n int) {
 	if b.text.Cap()-b.text.Len() < n {
-		reserve(b.L, 2*b.text.Cap()+n, 1)
+		reserve(b.l, 2*b.text.Cap()+n, 1)
 		b.text.Grow(n)
 	}
 }
@@ -31,4 +31,4 @@ func (b *builder) pad(with string, count int) {
 	}
 }
 
-func (b *builder) push() int { return pushString(b.L, b.text.String()) }
+func (b *builder) push() int { return pushString(b.l, b.text.String()) }

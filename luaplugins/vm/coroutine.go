@@ -48,19 +48,19 @@ type handleContext struct {
 func coroutineFunctions() functions {
 	return functions{
 		"close":       coroutineClose,
-		"create":      func(L *lua.LState) int { return push(L, newCoroutine(L)) },
-		"isyieldable": func(L *lua.LState) int { return push(L, lua.LBool(threadOf(L).coroutine != nil)) },
+		"create":      func(l *lua.LState) int { return push(l, newCoroutine(l)) },
+		"isyieldable": func(l *lua.LState) int { return push(l, lua.LBool(threadOf(l).coroutine != nil)) },
 		"resume":      coroutineResume,
 		"running":     coroutineRunning,
-		"status":      func(L *lua.LState) int { return pushString(L, coroutineArg(L).statusFor(L)) },
+		"status":      func(l *lua.LState) int { return pushString(l, coroutineArg(l).statusFor(l)) },
 		"wrap":        coroutineWrap,
 		"yield":       coroutineYield,
 	}
 }
 
-func newCoroutine(L *lua.LState) (handle *lua.LState) {
+func newCoroutine(l *lua.LState) (handle *lua.LState) {
 	handle = new(lua.LState)
-	co := &coroutine{body: typedArg[*lua.LFunction](L, 1), handle: weak.Make(handle), status: suspended}
+	co := &coroutine{body: typedArg[*lua.LFunction](l, 1), handle: weak.Make(handle), status: suspended}
 	co.coroutine = co
 	handle.SetContext(handleContext{context.Background(), co})
 	return handle
@@ -68,10 +68,10 @@ func newCoroutine(L *lua.LState) (handle *lua.LState) {
 
 func coroutineOf(handle *lua.LState) *coroutine { return handle.Context().(handleContext).coroutine }
 
-func coroutineArg(L *lua.LState) *coroutine { return coroutineOf(typedArg[*lua.LState](L, 1)) }
+func coroutineArg(l *lua.LState) *coroutine { return coroutineOf(typedArg[*lua.LState](l, 1)) }
 
-func (co *coroutine) statusFor(L *lua.LState) string {
-	if threadOf(L).coroutine == co {
+func (co *coroutine) statusFor(l *lua.LState) string {
+	if threadOf(l).coroutine == co {
 		return "running"
 	}
 	return string(co.status)
@@ -112,11 +112,11 @@ func (co *coroutine) close() {
 	}
 }
 
-func resume(L, handle *lua.LState, args []lua.LValue) ([]lua.LValue, *Error) {
+func resume(l, handle *lua.LState, args []lua.LValue) ([]lua.LValue, *Error) {
 	defer runtime.KeepAlive(handle)
-	t, co := threadOf(L), coroutineOf(handle)
+	t, co := threadOf(l), coroutineOf(handle)
 	if co.status != suspended {
-		return nil, &Error{Value: lua.LString("cannot resume " + co.statusFor(L) + " coroutine")}
+		return nil, &Error{Value: lua.LString("cannot resume " + co.statusFor(l) + " coroutine")}
 	}
 	if co.depth = t.nextDepth(); co.next == nil {
 		co.start(t.task.vm)
@@ -126,51 +126,51 @@ func resume(L, handle *lua.LState, args []lua.LValue) ([]lua.LValue, *Error) {
 		co.status = suspended
 	}
 	results := co.passed
-	co.task, co.passed = nil, nil
+	co.passed = nil
 	return results, co.failure
 }
 
-func coroutineResume(L *lua.LState) int {
-	results, failure := resume(L, typedArg[*lua.LState](L, 1), argsFrom(L, 2))
-	return pushOutcome(L, results, failure)
+func coroutineResume(l *lua.LState) int {
+	results, failure := resume(l, typedArg[*lua.LState](l, 1), argsFrom(l, 2))
+	return pushOutcome(l, results, failure)
 }
 
-func coroutineWrap(L *lua.LState) int {
-	handle := newCoroutine(L)
-	return push(L, L.NewFunction(func(L *lua.LState) int {
-		results, failure := resume(L, handle, argsFrom(L, 1))
+func coroutineWrap(l *lua.LState) int {
+	handle := newCoroutine(l)
+	return push(l, l.NewFunction(func(l *lua.LState) int {
+		results, failure := resume(l, handle, argsFrom(l, 1))
 		if failure != nil {
-			Throw(L, failure)
+			Throw(l, failure)
 		}
-		return push(L, results...)
+		return push(l, results...)
 	}))
 }
 
-func coroutineYield(L *lua.LState) int {
-	co := threadOf(L).coroutine
+func coroutineYield(l *lua.LState) int {
+	co := threadOf(l).coroutine
 	if co == nil {
-		raise(L, "attempt to yield from outside a coroutine")
+		raise(l, "attempt to yield from outside a coroutine")
 	}
-	if co.passed = argsFrom(L, 1); !co.yield(struct{}{}) {
+	if co.passed = argsFrom(l, 1); !co.yield(struct{}{}) {
 		panic(unwind{})
 	}
-	return push(L, co.passed...)
+	return push(l, co.passed...)
 }
 
-func coroutineRunning(L *lua.LState) int {
-	if co := threadOf(L).coroutine; co != nil {
-		return push(L, co.handle.Value())
+func coroutineRunning(l *lua.LState) int {
+	if co := threadOf(l).coroutine; co != nil {
+		return push(l, co.handle.Value())
 	}
-	return push(L, lua.LNil)
+	return push(l, lua.LNil)
 }
 
-func coroutineClose(L *lua.LState) int {
-	co := coroutineArg(L)
+func coroutineClose(l *lua.LState) int {
+	co := coroutineArg(l)
 	if co.status == active {
-		raise(L, "cannot close %s coroutine", co.statusFor(L))
+		raise(l, "cannot close %s coroutine", co.statusFor(l))
 	}
 	co.close()
 	failure := co.failure
 	co.failure = nil
-	return pushOutcome(L, nil, failure)
+	return pushOutcome(l, nil, failure)
 }

@@ -34,19 +34,19 @@ func (e *Error) Error() string {
 func (e *Error) Unwrap() error { return e.cause }
 
 // Throw raises err as a Lua error, adding no position. An [*Error] keeps its value.
-func Throw(L *lua.LState, err error) {
+func Throw(l *lua.LState, err error) {
 	thrown, ok := err.(*Error) //nolint:errorlint // A wrapper's text must not be lost.
 	if !ok {
 		thrown = &Error{Value: lua.LString(err.Error()), cause: err}
 	}
-	// Going through L.Error closes the stack's upvalues, so that closures do not keep it alive.
-	L.Panic = func(*lua.LState) { panic(thrown) }
-	L.Error(lua.LNil, 0)
+	// Going through l.Error closes the stack's upvalues, so that closures do not keep it alive.
+	l.Panic = func(*lua.LState) { panic(thrown) }
+	l.Error(lua.LNil, 0)
 }
 
 // raise throws a message, with the position of the Lua code that is running.
-func raise(L *lua.LState, format string, args ...any) {
-	Throw(L, &Error{Value: lua.LString(Where(L) + fmt.Sprintf(format, args...))})
+func raise(l *lua.LState, format string, args ...any) {
+	Throw(l, &Error{Value: lua.LString(Where(l) + fmt.Sprintf(format, args...))})
 }
 
 func (t *thread) errorHere(cause error) *Error {
@@ -56,7 +56,7 @@ func (t *thread) errorHere(cause error) *Error {
 // failure makes an Error of a panic on t, whose frames are still in place.
 func (t *thread) failure(thrown any) *Error {
 	err, _ := thrown.(*Error)
-	if why := t.task.check(); why != nil && (err == nil || err.cause != why) { //nolint:errorlint // Whether it has been given its position.
+	if why := t.task.check(); why != nil && (err == nil || !errors.Is(err, why)) {
 		return t.errorHere(why)
 	}
 	switch thrown := thrown.(type) {
@@ -76,8 +76,8 @@ func (t *thread) failure(thrown any) *Error {
 
 // describe words an error that is not a string now, while the lock is held.
 func (t *thread) describe(err *Error) *Error {
-	L := t.state
-	if show := L.GetMetaField(err.Value, "__tostring"); show != lua.LNil {
+	l := t.state
+	if show := l.GetMetaField(err.Value, "__tostring"); show != lua.LNil {
 		if results, _ := t.call(show, []lua.LValue{err.Value}); len(results) > 0 {
 			err.text, _ = asString(results[0])
 		}
@@ -116,19 +116,19 @@ func (t *thread) reword(message string) string {
 	return message
 }
 
-// callee describes the value that L failed to call.
-func callee(L *lua.LState) string {
-	info, ok := L.GetStack(0)
+// callee describes the value that l failed to call.
+func callee(l *lua.LState) string {
+	info, ok := l.GetStack(0)
 	if !ok {
-		return fmt.Sprintf("a %s value", L.Get(1).Type())
+		return fmt.Sprintf("a %s value", l.Get(1).Type())
 	}
-	fn, _ := L.GetInfo("f", info, lua.LNil)
+	fn, _ := l.GetInfo("f", info, lua.LNil)
 	if proto := fn.(*lua.LFunction).Proto; proto != nil {
-		next, _ := frameField(L, "Pc")
+		next, _ := frameField(l, "Pc")
 		for _, call := range proto.DbgCalls {
 			if call.Pc == next-1 {
 				register := int(proto.Code[call.Pc] >> 18 & 0xff)
-				return strings.TrimSuffix(fmt.Sprintf("a %s value ('%s')", L.Get(register+1).Type(), call.Name), " ('?')")
+				return strings.TrimSuffix(fmt.Sprintf("a %s value ('%s')", l.Get(register+1).Type(), call.Name), " ('?')")
 			}
 		}
 	}

@@ -31,20 +31,20 @@ func newVM(t testing.TB) *vm.VM {
 
 func newOwner(t testing.TB, v *vm.VM) *owner {
 	o := &owner{VM: v, t: t}
-	rig.Must(t, v.Do(t.Context(), func(L *lua.LState) error {
-		o.env = vm.NewEnv(L)
+	rig.Must(t, v.Do(t.Context(), func(l *lua.LState) error {
+		o.env = vm.NewEnv(l)
 		return nil
 	}))
-	o.define("print", func(L *lua.LState) int {
-		o.printed.WriteString(vm.ToString(L, L.Get(1)) + "\n")
+	o.define("print", func(l *lua.LState) int {
+		o.printed.WriteString(vm.ToString(l, l.Get(1)) + "\n")
 		return 0
 	})
 	return o
 }
 
 func (o *owner) define(name string, fn lua.LGFunction) {
-	rig.Must(o.t, o.Do(o.t.Context(), func(L *lua.LState) error {
-		o.env.RawSetString(name, L.NewFunction(fn))
+	rig.Must(o.t, o.Do(o.t.Context(), func(l *lua.LState) error {
+		o.env.RawSetString(name, l.NewFunction(fn))
 		return nil
 	}))
 }
@@ -56,10 +56,10 @@ func (o *owner) run(ctx context.Context, name, source string) (string, error) {
 		return "", err
 	}
 	var texts []string
-	err = o.Do(ctx, func(L *lua.LState) error {
-		results, err := vm.Call(L, vm.Load(L, proto, o.env))
+	err = o.Do(ctx, func(l *lua.LState) error {
+		results, err := vm.Call(l, vm.Load(l, proto, o.env))
 		for _, result := range results {
-			texts = append(texts, vm.ToString(L, result))
+			texts = append(texts, vm.ToString(l, result))
 		}
 		return err
 	})

@@ -11,8 +11,8 @@ import (
 type buffer []byte
 
 // NewBuffer returns a Luau buffer that takes over b.
-func NewBuffer(L *lua.LState, b []byte) lua.LValue {
-	data := L.NewUserData()
+func NewBuffer(l *lua.LState, b []byte) lua.LValue {
+	data := l.NewUserData()
 	data.Value = buffer(b)
 	return data
 }
@@ -33,10 +33,10 @@ func bufferFunctions() functions {
 		"create":      bufferCreate,
 		"fill":        bufferFill,
 		"fromstring":  bufferFromString,
-		"len":         func(L *lua.LState) int { return pushNumber(L, len(bufferArg(L, 1))) },
+		"len":         func(l *lua.LState) int { return pushNumber(l, len(bufferArg(l, 1))) },
 		"readbits":    bufferReadBits,
-		"readstring":  func(L *lua.LState) int { return pushBytes(L, spanArg(L, intArg(L, 3))) },
-		"tostring":    func(L *lua.LState) int { return pushBytes(L, bufferArg(L, 1)) },
+		"readstring":  func(l *lua.LState) int { return pushBytes(l, spanArg(l, intArg(l, 3))) },
+		"tostring":    func(l *lua.LState) int { return pushBytes(l, bufferArg(l, 1)) },
 		"writebits":   bufferWriteBits,
 		"writestring": bufferWriteString,
 	}
@@ -45,9 +45,9 @@ func bufferFunctions() functions {
 		"u8": {unsigned, 1}, "u16": {unsigned, 2}, "u32": {unsigned, 4},
 		"f32": {floating, 4}, "f64": {floating, 8},
 	} {
-		fns["read"+name] = func(L *lua.LState) int { return pushNumber(L, s.decode(spanArg(L, s.size))) }
-		fns["write"+name] = func(L *lua.LState) int {
-			s.encode(spanArg(L, s.size), numberArg(L, 3))
+		fns["read"+name] = func(l *lua.LState) int { return pushNumber(l, s.decode(spanArg(l, s.size))) }
+		fns["write"+name] = func(l *lua.LState) int {
+			s.encode(spanArg(l, s.size), numberArg(l, 3))
 			return 0
 		}
 	}
@@ -112,90 +112,90 @@ func wrap(n float64) uint64 {
 	return uint64(math.Mod(n, 1<<64))
 }
 
-func bufferArg(L *lua.LState, n int) []byte {
-	b, ok := BufferBytes(L.Get(n))
+func bufferArg(l *lua.LState, n int) []byte {
+	b, ok := BufferBytes(l.Get(n))
 	if !ok {
-		typeError(L, n, "buffer")
+		typeError(l, n, "buffer")
 	}
 	return b
 }
 
-func checkBounds(L *lua.LState, offset, count, size int) {
+func checkBounds(l *lua.LState, offset, count, size int) {
 	if offset < 0 || count < 0 || offset+count > size {
-		raise(L, "buffer access out of bounds")
+		raise(l, "buffer access out of bounds")
 	}
 }
 
 // spanArg returns count bytes of the buffer in argument 1, from the offset in argument 2.
-func spanArg(L *lua.LState, count int) []byte {
-	b, offset := bufferArg(L, 1), intArg(L, 2)
-	checkBounds(L, offset, count, len(b))
+func spanArg(l *lua.LState, count int) []byte {
+	b, offset := bufferArg(l, 1), intArg(l, 2)
+	checkBounds(l, offset, count, len(b))
 	return b[offset : offset+count]
 }
 
-func pushBytes(L *lua.LState, b []byte) int {
-	reserve(L, len(b), 1)
-	return pushString(L, string(b))
+func pushBytes(l *lua.LState, b []byte) int {
+	reserve(l, len(b), 1)
+	return pushString(l, string(b))
 }
 
-func bufferCreate(L *lua.LState) int {
-	size := intArg(L, 1)
-	argCheck(L, size >= 0, 1, "size")
-	reserve(L, size, 1)
-	return push(L, NewBuffer(L, make([]byte, size)))
+func bufferCreate(l *lua.LState) int {
+	size := intArg(l, 1)
+	argCheck(l, size >= 0, 1, "size")
+	reserve(l, size, 1)
+	return push(l, NewBuffer(l, make([]byte, size)))
 }
 
-func bufferFromString(L *lua.LState) int {
-	s := stringArg(L, 1)
-	reserve(L, len(s), 1)
-	return push(L, NewBuffer(L, []byte(s)))
+func bufferFromString(l *lua.LState) int {
+	s := stringArg(l, 1)
+	reserve(l, len(s), 1)
+	return push(l, NewBuffer(l, []byte(s)))
 }
 
-func bufferWriteString(L *lua.LState) int {
-	s := stringArg(L, 3)
-	count := optional(L, 4, intArg, len(s))
-	argCheck(L, count <= len(s), 4, "string length overflow")
-	copy(spanArg(L, count), s)
+func bufferWriteString(l *lua.LState) int {
+	s := stringArg(l, 3)
+	count := optional(l, 4, intArg, len(s))
+	argCheck(l, count <= len(s), 4, "string length overflow")
+	copy(spanArg(l, count), s)
 	return 0
 }
 
-func bufferCopy(L *lua.LState) int {
-	source, offset := bufferArg(L, 3), optional(L, 4, intArg, 0)
-	count := optional(L, 5, intArg, len(source)-offset)
-	checkBounds(L, offset, count, len(source))
-	copy(spanArg(L, count), source[offset:])
+func bufferCopy(l *lua.LState) int {
+	source, offset := bufferArg(l, 3), optional(l, 4, intArg, 0)
+	count := optional(l, 5, intArg, len(source)-offset)
+	checkBounds(l, offset, count, len(source))
+	copy(spanArg(l, count), source[offset:])
 	return 0
 }
 
-func bufferFill(L *lua.LState) int {
-	value := byte(bitsArg(L, 3))
-	span := spanArg(L, optional(L, 4, intArg, len(bufferArg(L, 1))-intArg(L, 2)))
+func bufferFill(l *lua.LState) int {
+	value := byte(bitsArg(l, 3))
+	span := spanArg(l, optional(l, 4, intArg, len(bufferArg(l, 1))-intArg(l, 2)))
 	for i := range span {
 		span[i] = value
 	}
 	return 0
 }
 
-func bitSpanArgs(L *lua.LState) (b []byte, offset, count int) {
-	b, offset, count = bufferArg(L, 1), intArg(L, 2), intArg(L, 3)
-	argCheck(L, 0 <= count && count <= 32, 3, "bit count is out of range of [0; 32]")
-	checkBounds(L, offset, count, 8*len(b))
+func bitSpanArgs(l *lua.LState) (b []byte, offset, count int) {
+	b, offset, count = bufferArg(l, 1), intArg(l, 2), intArg(l, 3)
+	argCheck(l, 0 <= count && count <= 32, 3, "bit count is out of range of [0; 32]")
+	checkBounds(l, offset, count, 8*len(b))
 	return b, offset, count
 }
 
-func bufferReadBits(L *lua.LState) int {
-	b, offset, count := bitSpanArgs(L)
+func bufferReadBits(l *lua.LState) int {
+	b, offset, count := bitSpanArgs(l)
 	var value uint32
 	for i := range count {
 		at := offset + i
 		value |= uint32(b[at/8]>>(at%8)&1) << i
 	}
-	return pushNumber(L, value)
+	return pushNumber(l, value)
 }
 
-func bufferWriteBits(L *lua.LState) int {
-	b, offset, count := bitSpanArgs(L)
-	value := bitsArg(L, 4)
+func bufferWriteBits(l *lua.LState) int {
+	b, offset, count := bitSpanArgs(l)
+	value := bitsArg(l, 4)
 	for i := range count {
 		at := offset + i
 		b[at/8] = b[at/8]&^(1<<(at%8)) | byte(value>>i&1)<<(at%8)

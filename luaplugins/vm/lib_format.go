@@ -19,8 +19,8 @@ type directive struct {
 	verb      byte
 }
 
-func stringFormat(L *lua.LState) int {
-	format, out := stringArg(L, 1), builder{L: L}
+func stringFormat(l *lua.LState) int {
+	format, out := stringArg(l, 1), builder{l: l}
 	for arg := 1; ; {
 		plain, rest, found := strings.Cut(format, "%")
 		if out.add(plain); !found {
@@ -31,13 +31,13 @@ func stringFormat(L *lua.LState) int {
 			continue
 		}
 		var d directive
-		d, format = parseDirective(L, rest)
+		d, format = parseDirective(l, rest)
 		arg++
 		d.write(&out, arg)
 	}
 }
 
-func parseDirective(L *lua.LState, s string) (d directive, rest string) {
+func parseDirective(l *lua.LState, s string) (d directive, rest string) {
 	rest = strings.TrimLeft(s, "-+ #0")
 	d.flags, d.precision = s[:len(s)-len(rest)], -1
 	d.width, rest = leadingNumber(rest, 0)
@@ -45,10 +45,10 @@ func parseDirective(L *lua.LState, s string) (d directive, rest string) {
 		d.precision, rest = leadingNumber(after, 0)
 	}
 	if d.width > 99 || d.precision > 99 {
-		raise(L, "invalid format (width or precision too long)")
+		raise(l, "invalid format (width or precision too long)")
 	}
 	if rest == "" {
-		raise(L, "invalid option '%%' to 'format'")
+		raise(l, "invalid option '%%' to 'format'")
 	}
 	d.verb = rest[0]
 	return d, rest[1:]
@@ -65,23 +65,23 @@ func leadingNumber(s string, otherwise int) (n int, rest string) {
 func (d directive) has(flag string) bool { return strings.Contains(d.flags, flag) }
 
 func (d directive) write(out *builder, arg int) {
-	switch L := out.L; d.verb {
+	switch l := out.l; d.verb {
 	case 's', '*':
-		s := ToString(L, anyArg(L, arg))
+		s := ToString(l, anyArg(l, arg))
 		if d.precision >= 0 {
 			s = s[:min(len(s), d.precision)]
 		}
 		d.justify(out, "", s, false)
 	case 'q':
-		quote(out, stringArg(L, arg))
+		quote(out, stringArg(l, arg))
 	case 'c':
-		d.justify(out, "", string([]byte{byte(intArg(L, arg))}), false)
+		d.justify(out, "", string([]byte{byte(intArg(l, arg))}), false)
 	case 'd', 'i', 'u', 'o', 'x', 'X':
-		d.integer(out, wrap(numberArg(L, arg)))
+		d.integer(out, wrap(numberArg(l, arg)))
 	case 'e', 'E', 'f', 'g', 'G':
-		d.float(out, numberArg(L, arg))
+		d.float(out, numberArg(l, arg))
 	default:
-		raise(L, "invalid option '%%%c' to 'format'", d.verb)
+		raise(l, "invalid option '%%%c' to 'format'", d.verb)
 	}
 }
 

@@ -10,14 +10,14 @@ import (
 func mathFunctions() functions {
 	fns := functions{
 		"clamp": mathClamp,
-		"frexp": func(L *lua.LState) int {
-			fraction, exponent := math.Frexp(numberArg(L, 1))
-			return pushNumber(L, fraction) + pushNumber(L, exponent)
+		"frexp": func(l *lua.LState) int {
+			fraction, exponent := math.Frexp(numberArg(l, 1))
+			return pushNumber(l, fraction) + pushNumber(l, exponent)
 		},
-		"isfinite": func(L *lua.LState) int { return push(L, lua.LBool(math.Abs(numberArg(L, 1)) <= math.MaxFloat64)) },
-		"isinf":    func(L *lua.LState) int { return push(L, lua.LBool(math.IsInf(numberArg(L, 1), 0))) },
-		"isnan":    func(L *lua.LState) int { return push(L, lua.LBool(math.IsNaN(numberArg(L, 1)))) },
-		"ldexp":    func(L *lua.LState) int { return pushNumber(L, math.Ldexp(numberArg(L, 1), intArg(L, 2))) },
+		"isfinite": func(l *lua.LState) int { return push(l, lua.LBool(math.Abs(numberArg(l, 1)) <= math.MaxFloat64)) },
+		"isinf":    func(l *lua.LState) int { return push(l, lua.LBool(math.IsInf(numberArg(l, 1), 0))) },
+		"isnan":    func(l *lua.LState) int { return push(l, lua.LBool(math.IsNaN(numberArg(l, 1)))) },
+		"ldexp":    func(l *lua.LState) int { return pushNumber(l, math.Ldexp(numberArg(l, 1), intArg(l, 2))) },
 		"lerp":     mathLerp,
 		"log":      mathLog,
 		"map":      mathMap,
@@ -32,10 +32,10 @@ func mathFunctions() functions {
 		"deg": func(x float64) float64 { return x / (math.Pi / 180) },
 		"rad": func(x float64) float64 { return x * (math.Pi / 180) },
 	} {
-		fns[name] = func(L *lua.LState) int { return pushNumber(L, fn(numberArg(L, 1))) }
+		fns[name] = func(l *lua.LState) int { return pushNumber(l, fn(numberArg(l, 1))) }
 	}
 	for name, fn := range map[string]func(x, y float64) float64{"atan2": math.Atan2, "fmod": math.Mod, "pow": math.Pow} {
-		fns[name] = func(L *lua.LState) int { return pushNumber(L, fn(numberArg(L, 1), numberArg(L, 2))) }
+		fns[name] = func(l *lua.LState) int { return pushNumber(l, fn(numberArg(l, 1), numberArg(l, 2))) }
 	}
 	return fns
 }
@@ -59,57 +59,57 @@ func log10(x float64) float64 {
 	return y
 }
 
-func mathLog(L *lua.LState) int {
-	x := numberArg(L, 1)
-	switch base := optional(L, 2, numberArg, math.E); base {
+func mathLog(l *lua.LState) int {
+	x := numberArg(l, 1)
+	switch base := optional(l, 2, numberArg, math.E); base {
 	case math.E:
-		return pushNumber(L, math.Log(x))
+		return pushNumber(l, math.Log(x))
 	case 2:
-		return pushNumber(L, math.Log2(x))
+		return pushNumber(l, math.Log2(x))
 	case 10:
-		return pushNumber(L, log10(x))
+		return pushNumber(l, log10(x))
 	default:
-		return pushNumber(L, math.Log(x)/math.Log(base))
+		return pushNumber(l, math.Log(x)/math.Log(base))
 	}
 }
 
 func extreme(beats func(a, b float64) bool) lua.LGFunction {
-	return func(L *lua.LState) int {
-		best := numberArg(L, 1)
-		for i := 2; i <= L.GetTop(); i++ {
-			if n := numberArg(L, i); beats(n, best) {
+	return func(l *lua.LState) int {
+		best := numberArg(l, 1)
+		for i := 2; i <= l.GetTop(); i++ {
+			if n := numberArg(l, i); beats(n, best) {
 				best = n
 			}
 		}
-		return pushNumber(L, best)
+		return pushNumber(l, best)
 	}
 }
 
-func mathModf(L *lua.LState) int {
-	whole, fraction := math.Modf(numberArg(L, 1))
+func mathModf(l *lua.LState) int {
+	whole, fraction := math.Modf(numberArg(l, 1))
 	if math.IsInf(whole, 0) {
 		fraction = math.Copysign(0, whole)
 	}
-	return pushNumber(L, whole) + pushNumber(L, fraction)
+	return pushNumber(l, whole) + pushNumber(l, fraction)
 }
 
-func mathClamp(L *lua.LState) int {
-	x, low, high := numberArg(L, 1), numberArg(L, 2), numberArg(L, 3)
-	argCheck(L, low <= high, 3, "max must be greater than or equal to min")
-	return pushNumber(L, min(max(x, low), high))
+func mathClamp(l *lua.LState) int {
+	x, low, high := numberArg(l, 1), numberArg(l, 2), numberArg(l, 3)
+	argCheck(l, low <= high, 3, "max must be greater than or equal to min")
+	return pushNumber(l, min(max(x, low), high))
 }
 
-func mathLerp(L *lua.LState) int {
-	from, to, t := numberArg(L, 1), numberArg(L, 2), numberArg(L, 3)
+func mathLerp(l *lua.LState) int {
+	from, to, t := numberArg(l, 1), numberArg(l, 2), numberArg(l, 3)
 	if t == 1 {
-		return pushNumber(L, to)
+		return pushNumber(l, to)
 	}
-	return pushNumber(L, from+(to-from)*t)
+	return pushNumber(l, from+(to-from)*t)
 }
 
-func mathMap(L *lua.LState) int {
-	x, inLow, inHigh, outLow, outHigh := numberArg(L, 1), numberArg(L, 2), numberArg(L, 3), numberArg(L, 4), numberArg(L, 5)
-	return pushNumber(L, outLow+(x-inLow)*(outHigh-outLow)/(inHigh-inLow))
+func mathMap(l *lua.LState) int {
+	x, inLow, inHigh, outLow, outHigh := numberArg(l, 1), numberArg(l, 2), numberArg(l, 3), numberArg(l, 4), numberArg(l, 5)
+	return pushNumber(l, outLow+(x-inLow)*(outHigh-outLow)/(inHigh-inLow))
 }
 
 // randomFunctions has a generator of its own, so that one owner's seed does not decide another's numbers.
@@ -117,23 +117,23 @@ func randomFunctions() functions {
 	source := rand.NewPCG(rand.Uint64(), rand.Uint64())
 	random := rand.New(source)
 	return functions{
-		"random": func(L *lua.LState) int {
-			low, count := 1, L.GetTop()
+		"random": func(l *lua.LState) int {
+			low, count := 1, l.GetTop()
 			switch count {
 			case 0:
-				return pushNumber(L, random.Float64())
+				return pushNumber(l, random.Float64())
 			case 1:
 			case 2:
-				low = intArg(L, 1)
+				low = intArg(l, 1)
 			default:
-				raise(L, "wrong number of arguments")
+				raise(l, "wrong number of arguments")
 			}
-			high := intArg(L, count)
-			argCheck(L, low <= high, count, "interval is empty")
-			return pushNumber(L, low+random.IntN(high-low+1))
+			high := intArg(l, count)
+			argCheck(l, low <= high, count, "interval is empty")
+			return pushNumber(l, low+random.IntN(high-low+1))
 		},
-		"randomseed": func(L *lua.LState) int {
-			source.Seed(uint64(intArg(L, 1)), 0)
+		"randomseed": func(l *lua.LState) int {
+			source.Seed(uint64(intArg(l, 1)), 0)
 			return 0
 		},
 	}

@@ -11,47 +11,47 @@ import (
 func osFunctions() functions {
 	start := time.Now()
 	return functions{
-		"clock":    func(L *lua.LState) int { return pushNumber(L, time.Since(start).Seconds()) },
+		"clock":    func(l *lua.LState) int { return pushNumber(l, time.Since(start).Seconds()) },
 		"date":     osDate,
-		"difftime": func(L *lua.LState) int { return pushNumber(L, numberArg(L, 1)-optional(L, 2, numberArg, 0)) },
+		"difftime": func(l *lua.LState) int { return pushNumber(l, numberArg(l, 1)-optional(l, 2, numberArg, 0)) },
 		"time":     osTime,
 	}
 }
 
 // osTime takes a date to be in UTC, as Luau does. Lua 5.1 takes it to be local.
-func osTime(L *lua.LState) int {
-	if L.Get(1) == lua.LNil {
-		return pushNumber(L, float64(time.Now().Unix()))
+func osTime(l *lua.LState) int {
+	if l.Get(1) == lua.LNil {
+		return pushNumber(l, float64(time.Now().Unix()))
 	}
 	const required = -1
-	date := tableArg(L, 1)
+	date := tableArg(l, 1)
 	field := func(name string, otherwise int) int {
-		if n, ok := asNumber(L.GetField(date, name)); ok {
+		if n, ok := asNumber(l.GetField(date, name)); ok {
 			return int(int32(wrap(n)))
 		}
 		if otherwise == required {
-			raise(L, "field '%s' missing in date table", name)
+			raise(l, "field '%s' missing in date table", name)
 		}
 		return otherwise
 	}
 	day, month, year := field("day", required), field("month", required), field("year", required)
 	t := time.Date(year, time.Month(month), day, field("hour", 12), field("min", 0), field("sec", 0), 0, time.UTC)
-	return pushNumber(L, float64(t.Unix()))
+	return pushNumber(l, float64(t.Unix()))
 }
 
-func osDate(L *lua.LState) int {
+func osDate(l *lua.LState) int {
 	t := time.Now()
-	if L.Get(2) != lua.LNil {
-		t = time.Unix(int64(intArg(L, 2)), 0)
+	if l.Get(2) != lua.LNil {
+		t = time.Unix(int64(intArg(l, 2)), 0)
 	}
-	format, utc := strings.CutPrefix(optional(L, 1, stringArg, "%c"), "!")
+	format, utc := strings.CutPrefix(optional(l, 1, stringArg, "%c"), "!")
 	if utc {
 		t = t.UTC()
 	}
 	if format == "*t" {
-		return push(L, dateTable(L, t))
+		return push(l, dateTable(l, t))
 	}
-	out := builder{L: L}
+	out := builder{l: l}
 	for {
 		plain, rest, found := strings.Cut(format, "%")
 		if out.add(plain); rest == "" {
@@ -61,14 +61,14 @@ func osDate(L *lua.LState) int {
 			return out.push()
 		}
 		part := datePart(t, rest[0])
-		argCheck(L, part != "", 1, "invalid conversion specifier")
+		argCheck(l, part != "", 1, "invalid conversion specifier")
 		out.add(part)
 		format = rest[1:]
 	}
 }
 
-func dateTable(L *lua.LState, t time.Time) *lua.LTable {
-	date := L.CreateTable(0, 9)
+func dateTable(l *lua.LState, t time.Time) *lua.LTable {
+	date := l.CreateTable(0, 9)
 	values := [...]int{t.Year(), int(t.Month()), t.Day(), t.Hour(), t.Minute(), t.Second(), int(t.Weekday()) + 1, t.YearDay()}
 	for i, name := range [...]string{"year", "month", "day", "hour", "min", "sec", "wday", "yday"} {
 		date.RawSetString(name, lua.LNumber(values[i]))

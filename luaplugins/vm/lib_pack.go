@@ -10,7 +10,7 @@ import (
 
 // A packFormat reads the format of string.pack, one item at a time. Its sizes are Luau's.
 type packFormat struct {
-	L         *lua.LState
+	l         *lua.LState
 	rest      string
 	bigEndian bool
 	maxAlign  int
@@ -23,8 +23,8 @@ type packItem struct {
 	padding int // To go before it.
 }
 
-func newPackFormat(L *lua.LState) *packFormat {
-	return &packFormat{L: L, rest: stringArg(L, 1), maxAlign: 1}
+func newPackFormat(l *lua.LState) *packFormat {
+	return &packFormat{l: l, rest: stringArg(l, 1), maxAlign: 1}
 }
 
 // next reads the item that is to begin at an offset.
@@ -32,13 +32,13 @@ func (f *packFormat) next(offset int) packItem {
 	item := f.option()
 	align := item.size
 	if item.option == 'X' {
-		argCheck(f.L, f.rest != "", 1, "invalid next option for option 'X'")
+		argCheck(f.l, f.rest != "", 1, "invalid next option for option 'X'")
 		model := f.option()
 		align = model.size
-		argCheck(f.L, model.option != 'c' && align > 0, 1, "invalid next option for option 'X'")
+		argCheck(f.l, model.option != 'c' && align > 0, 1, "invalid next option for option 'X'")
 	}
 	if align = min(align, f.maxAlign); align > 1 && item.option != 'c' {
-		argCheck(f.L, align&(align-1) == 0, 1, "format asks for alignment not power of 2")
+		argCheck(f.l, align&(align-1) == 0, 1, "format asks for alignment not power of 2")
 		item.padding = -offset & (align - 1)
 	}
 	return item
@@ -70,7 +70,7 @@ func (f *packFormat) option() packItem {
 		item.scalar = scalar{floating, 8}
 	case 'c':
 		if item.size, f.rest = leadingNumber(f.rest, -1); item.size < 0 {
-			raise(f.L, "missing size for format option 'c'")
+			raise(f.l, "missing size for format option 'c'")
 		}
 	case 'x':
 		item.size = 1
@@ -80,14 +80,14 @@ func (f *packFormat) option() packItem {
 		f.maxAlign = f.integerSize(8)
 	case 'z', 'X', ' ':
 	default:
-		raise(f.L, "invalid format option '%c'", item.option)
+		raise(f.l, "invalid format option '%c'", item.option)
 	}
 	return item
 }
 
 func (f *packFormat) integerSize(otherwise int) (size int) {
 	if size, f.rest = leadingNumber(f.rest, otherwise); size < 1 || size > 16 {
-		raise(f.L, "integral size (%d) out of limits [1,16]", size)
+		raise(f.l, "integral size (%d) out of limits [1,16]", size)
 	}
 	return size
 }
@@ -107,7 +107,7 @@ func (f *packFormat) encode(s scalar, n float64, arg int) string {
 			low = -span / 2
 		}
 		n = math.Trunc(n)
-		argCheck(f.L, low <= n && n < low+span, arg, "integer overflow")
+		argCheck(f.l, low <= n && n < low+span, arg, "integer overflow")
 	}
 	b := make([]byte, s.size)
 	s.encode(b, n)
@@ -119,34 +119,34 @@ func (f *packFormat) decode(s scalar, data string) float64 {
 	n := s.decode(b)
 	for _, extra := range b[min(len(b), 8):] {
 		if n < 0 && extra != 0xff || n >= 0 && extra != 0 {
-			raise(f.L, "%d-byte integer does not fit into Lua Integer", s.size)
+			raise(f.l, "%d-byte integer does not fit into Lua Integer", s.size)
 		}
 	}
 	return n
 }
 
-func stringPack(L *lua.LState) int {
-	f, out, arg := newPackFormat(L), builder{L: L}, 2
+func stringPack(l *lua.LState) int {
+	f, out, arg := newPackFormat(l), builder{l: l}, 2
 	for f.rest != "" {
 		item := f.next(out.text.Len())
 		out.pad("\x00", item.padding)
 		switch {
 		case item.option == 'c':
-			s := stringArg(L, arg)
-			argCheck(L, len(s) <= item.size, arg, "string longer than given size")
+			s := stringArg(l, arg)
+			argCheck(l, len(s) <= item.size, arg, "string longer than given size")
 			out.add(s)
 			out.pad("\x00", item.size-len(s))
 		case item.option == 's':
-			s := stringArg(L, arg)
+			s := stringArg(l, arg)
 			out.add(f.encode(item.scalar, float64(len(s)), arg))
 			out.add(s)
 		case item.option == 'z':
-			s := stringArg(L, arg)
-			argCheck(L, !strings.Contains(s, "\x00"), arg, "string contains zeros")
+			s := stringArg(l, arg)
+			argCheck(l, !strings.Contains(s, "\x00"), arg, "string contains zeros")
 			out.add(s)
 			out.add("\x00")
 		case item.kind != 0:
-			out.add(f.encode(item.scalar, numberArg(L, arg), arg))
+			out.add(f.encode(item.scalar, numberArg(l, arg), arg))
 		default:
 			out.pad("\x00", item.size)
 			continue
@@ -156,22 +156,22 @@ func stringPack(L *lua.LState) int {
 	return out.push()
 }
 
-func stringPackSize(L *lua.LState) int {
+func stringPackSize(l *lua.LState) int {
 	size := 0
-	for f := newPackFormat(L); f.rest != ""; {
+	for f := newPackFormat(l); f.rest != ""; {
 		item := f.next(size)
-		argCheck(L, item.option != 's' && item.option != 'z', 1, "variable-length format")
+		argCheck(l, item.option != 's' && item.option != 'z', 1, "variable-length format")
 		size += item.padding + item.size
 	}
-	return pushNumber(L, size)
+	return pushNumber(l, size)
 }
 
-func stringUnpack(L *lua.LState) (count int) {
-	f, data := newPackFormat(L), stringArg(L, 2)
-	at := max(0, positionArg(L, 3, data, 1)-1)
-	argCheck(L, at <= len(data), 3, "initial position out of string")
+func stringUnpack(l *lua.LState) (count int) {
+	f, data := newPackFormat(l), stringArg(l, 2)
+	at := max(0, positionArg(l, 3, data, 1)-1)
+	argCheck(l, at <= len(data), 3, "initial position out of string")
 	take := func(n int) string {
-		argCheck(L, n <= len(data)-at, 2, "data string too short")
+		argCheck(l, n <= len(data)-at, 2, "data string too short")
 		at += n
 		return data[at-n : at]
 	}
@@ -180,16 +180,16 @@ func stringUnpack(L *lua.LState) (count int) {
 		take(item.padding)
 		switch field := take(item.size); {
 		case item.option == 'c':
-			count += pushString(L, field)
+			count += pushString(l, field)
 		case item.option == 's':
-			count += pushString(L, take(int(min(f.decode(item.scalar, field), float64(len(data))))))
+			count += pushString(l, take(int(min(f.decode(item.scalar, field), float64(len(data))))))
 		case item.option == 'z':
 			size := strings.IndexByte(data[at:], 0)
-			argCheck(L, size >= 0, 2, "unfinished string for format 'z'")
-			count += pushString(L, take(size + 1)[:size])
+			argCheck(l, size >= 0, 2, "unfinished string for format 'z'")
+			count += pushString(l, take(size + 1)[:size])
 		case item.kind != 0:
-			count += pushNumber(L, f.decode(item.scalar, field))
+			count += pushNumber(l, f.decode(item.scalar, field))
 		}
 	}
-	return count + pushNumber(L, at+1)
+	return count + pushNumber(l, at+1)
 }

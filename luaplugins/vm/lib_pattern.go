@@ -14,15 +14,15 @@ const (
 	patternItemSize   = 128 // About what a byte of a pattern takes, compiled.
 )
 
-func compilePattern(L *lua.LState, source string) *luapattern.Pattern {
-	cache := threadOf(L).task.vm.patterns
+func compilePattern(l *lua.LState, source string) *luapattern.Pattern {
+	cache := threadOf(l).task.vm.patterns
 	if pattern, ok := cache[source]; ok {
 		return pattern
 	}
-	reserve(L, len(source), patternItemSize)
+	reserve(l, len(source), patternItemSize)
 	pattern, err := luapattern.Compile(source)
 	if err != nil {
-		raise(L, "%v", err)
+		raise(l, "%v", err)
 	}
 	if len(cache) == maxCachedPatterns {
 		clear(cache)
@@ -39,10 +39,10 @@ type match struct {
 	subject string
 }
 
-func search(L *lua.LState, pattern *luapattern.Pattern, subject string, from int) (m match, found bool) {
-	result, err := pattern.Find(threadOf(L), subject, from)
+func search(l *lua.LState, pattern *luapattern.Pattern, subject string, from int) (m match, found bool) {
+	result, err := pattern.Find(threadOf(l), subject, from)
 	if err != nil {
-		Throw(L, err)
+		Throw(l, threadOf(l).errorHere(err))
 	}
 	return match{result, subject}, result != nil
 }
@@ -66,99 +66,99 @@ func (m match) capture(i int) lua.LValue {
 	return lua.LString(m.subject[c.Start:c.End])
 }
 
-func (m match) push(L *lua.LState, count int) int {
+func (m match) push(l *lua.LState, count int) int {
 	for i := range count {
-		L.Push(m.capture(i))
+		l.Push(m.capture(i))
 	}
 	return count
 }
 
 // searchArgs reads the arguments of find and match. The offset may lie beyond the subject.
-func searchArgs(L *lua.LState) (subject, pattern string, from int) {
-	subject = stringArg(L, 1)
-	return subject, stringArg(L, 2), max(0, positionArg(L, 3, subject, 1)-1)
+func searchArgs(l *lua.LState) (subject, pattern string, from int) {
+	subject = stringArg(l, 1)
+	return subject, stringArg(l, 2), max(0, positionArg(l, 3, subject, 1)-1)
 }
 
-func stringFind(L *lua.LState) int {
-	subject, pattern, from := searchArgs(L)
+func stringFind(l *lua.LState) int {
+	subject, pattern, from := searchArgs(l)
 	switch {
 	case from > len(subject):
-	case L.ToBool(4) || !strings.ContainsAny(pattern, "^$*+?.([%-"):
+	case l.ToBool(4) || !strings.ContainsAny(pattern, "^$*+?.([%-"):
 		if at := strings.Index(subject[from:], pattern); at >= 0 {
-			return pushNumber(L, from+at+1) + pushNumber(L, from+at+len(pattern))
+			return pushNumber(l, from+at+1) + pushNumber(l, from+at+len(pattern))
 		}
 	default:
-		if m, found := search(L, compilePattern(L, pattern), subject, from); found {
-			return pushNumber(L, m.Start+1) + pushNumber(L, m.End) + m.push(L, len(m.Captures))
+		if m, found := search(l, compilePattern(l, pattern), subject, from); found {
+			return pushNumber(l, m.Start+1) + pushNumber(l, m.End) + m.push(l, len(m.Captures))
 		}
 	}
-	return push(L, lua.LNil)
+	return push(l, lua.LNil)
 }
 
-func stringMatch(L *lua.LState) int {
-	subject, pattern, from := searchArgs(L)
-	if m, found := search(L, compilePattern(L, pattern), subject, from); found {
-		return m.push(L, m.count())
+func stringMatch(l *lua.LState) int {
+	subject, pattern, from := searchArgs(l)
+	if m, found := search(l, compilePattern(l, pattern), subject, from); found {
+		return m.push(l, m.count())
 	}
-	return push(L, lua.LNil)
+	return push(l, lua.LNil)
 }
 
-func stringGmatch(L *lua.LState) int {
-	subject, source, from := stringArg(L, 1), stringArg(L, 2), 0
+func stringGmatch(l *lua.LState) int {
+	subject, source, from := stringArg(l, 1), stringArg(l, 2), 0
 	if strings.HasPrefix(source, "^") {
 		source = "%" + source // It is no anchor here.
 	}
-	pattern := compilePattern(L, source)
-	return push(L, L.NewFunction(func(L *lua.LState) int {
-		m, found := search(L, pattern, subject, from)
+	pattern := compilePattern(l, source)
+	return push(l, l.NewFunction(func(l *lua.LState) int {
+		m, found := search(l, pattern, subject, from)
 		if !found {
 			return 0
 		}
 		from = m.after()
-		return m.push(L, m.count())
+		return m.push(l, m.count())
 	}))
 }
 
-func stringGsub(L *lua.LState) int {
-	subject, pattern, replace := stringArg(L, 1), compilePattern(L, stringArg(L, 2)), replacerArg(L)
-	limit := optional(L, 4, intArg, len(subject)+1)
+func stringGsub(l *lua.LState) int {
+	subject, pattern, replace := stringArg(l, 1), compilePattern(l, stringArg(l, 2)), replacerArg(l)
+	limit := optional(l, 4, intArg, len(subject)+1)
 	if pattern.AnchorsStart() {
 		limit = min(limit, 1)
 	}
-	out, count, copied := builder{L: L}, 0, 0
+	out, count, copied := builder{l: l}, 0, 0
 	for from := 0; count < limit; count++ {
-		m, found := search(L, pattern, subject, from)
+		m, found := search(l, pattern, subject, from)
 		if !found {
 			break
 		}
-		heed(L)
+		heed(l)
 		out.add(subject[copied:m.Start])
 		replace(&out, m)
 		from, copied = m.after(), m.End
 	}
 	if count == 0 {
-		return pushString(L, subject) + pushNumber(L, 0)
+		return pushString(l, subject) + pushNumber(l, 0)
 	}
 	out.add(subject[copied:])
-	return out.push() + pushNumber(L, count)
+	return out.push() + pushNumber(l, count)
 }
 
 // replacerArg returns a function that writes what gsub puts in place of a match.
-func replacerArg(L *lua.LState) func(*builder, match) {
-	switch with := L.Get(3).(type) {
+func replacerArg(l *lua.LState) func(*builder, match) {
+	switch with := l.Get(3).(type) {
 	case *lua.LTable:
-		return func(out *builder, m match) { substitute(out, m, L.GetTable(with, m.capture(0))) }
+		return func(out *builder, m match) { substitute(out, m, l.GetTable(with, m.capture(0))) }
 	case *lua.LFunction:
 		return func(out *builder, m match) {
-			L.Push(with)
-			L.Call(m.push(L, m.count()), 1)
-			substitute(out, m, L.Get(-1))
-			L.Pop(1)
+			l.Push(with)
+			l.Call(m.push(l, m.count()), 1)
+			substitute(out, m, l.Get(-1))
+			l.Pop(1)
 		}
 	}
-	template, ok := asString(L.Get(3))
+	template, ok := asString(l.Get(3))
 	if !ok {
-		typeError(L, 3, "string/function/table")
+		typeError(l, 3, "string/function/table")
 	}
 	return func(out *builder, m match) { expand(out, m, template) }
 }
@@ -168,7 +168,7 @@ func substitute(out *builder, m match, value lua.LValue) {
 	if lua.LVIsFalse(value) {
 		s = m.text()
 	} else if !ok {
-		raise(out.L, "invalid replacement value (a %s)", typeName(value))
+		raise(out.l, "invalid replacement value (a %s)", typeName(value))
 	}
 	out.add(s)
 }
@@ -183,11 +183,11 @@ func expand(out *builder, m match, template string) {
 		case strings.HasPrefix(rest, "%"):
 			out.add("%")
 		case rest == "" || rest[0] < '0' || rest[0] > '9':
-			raise(out.L, "invalid use of '%%' in replacement string")
+			raise(out.l, "invalid use of '%%' in replacement string")
 		case rest[0] == '0':
 			out.add(m.text())
 		case int(rest[0]-'0') > m.count():
-			raise(out.L, "invalid capture index %%%c in replacement string", rest[0])
+			raise(out.l, "invalid capture index %%%c in replacement string", rest[0])
 		default:
 			substitute(out, m, m.capture(int(rest[0]-'1')))
 		}

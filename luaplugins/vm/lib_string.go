@@ -15,7 +15,7 @@ func stringFunctions() functions {
 		"format":   stringFormat,
 		"gmatch":   stringGmatch,
 		"gsub":     stringGsub,
-		"len":      func(L *lua.LState) int { return pushNumber(L, len(stringArg(L, 1))) },
+		"len":      func(l *lua.LState) int { return pushNumber(l, len(stringArg(l, 1))) },
 		"lower":    editBytes(swapCase('A', 'Z')),
 		"match":    stringMatch,
 		"pack":     stringPack,
@@ -29,8 +29,8 @@ func stringFunctions() functions {
 	}
 }
 
-func positionArg(L *lua.LState, n int, s string, otherwise int) int {
-	return absolute(optional(L, n, intArg, otherwise), s)
+func positionArg(l *lua.LState, n int, s string, otherwise int) int {
+	return absolute(optional(l, n, intArg, otherwise), s)
 }
 
 // absolute resolves a position that counts back from -1. The result may lie outside s.
@@ -47,36 +47,36 @@ func between(s string, first, last int) string {
 	return s[min(max(first-1, 0), last):last]
 }
 
-func stringSub(L *lua.LState) int {
-	s := stringArg(L, 1)
-	return pushString(L, between(s, absolute(intArg(L, 2), s), positionArg(L, 3, s, -1)))
+func stringSub(l *lua.LState) int {
+	s := stringArg(l, 1)
+	return pushString(l, between(s, absolute(intArg(l, 2), s), positionArg(l, 3, s, -1)))
 }
 
-func stringByte(L *lua.LState) int {
-	s := stringArg(L, 1)
-	first := positionArg(L, 2, s, 1)
-	part := between(s, first, positionArg(L, 3, s, first))
+func stringByte(l *lua.LState) int {
+	s := stringArg(l, 1)
+	first := positionArg(l, 2, s, 1)
+	part := between(s, first, positionArg(l, 3, s, first))
 	for i := range len(part) {
-		pushNumber(L, int(part[i]))
+		pushNumber(l, int(part[i]))
 	}
 	return len(part)
 }
 
-func stringChar(L *lua.LState) int {
-	text := make([]byte, L.GetTop())
+func stringChar(l *lua.LState) int {
+	text := make([]byte, l.GetTop())
 	for i := range text {
-		code := intArg(L, i+1)
-		argCheck(L, 0 <= code && code <= 0xff, i+1, "invalid value")
+		code := intArg(l, i+1)
+		argCheck(l, 0 <= code && code <= 0xff, i+1, "invalid value")
 		text[i] = byte(code)
 	}
-	return pushBytes(L, text)
+	return pushBytes(l, text)
 }
 
 func editBytes(edit func([]byte)) lua.LGFunction {
-	return func(L *lua.LState) int {
-		text := []byte(stringArg(L, 1))
+	return func(l *lua.LState) int {
+		text := []byte(stringArg(l, 1))
 		edit(text)
-		return pushBytes(L, text)
+		return pushBytes(l, text)
 	}
 }
 
@@ -90,27 +90,27 @@ func swapCase(first, last byte) func([]byte) {
 	}
 }
 
-func stringRep(L *lua.LState) int {
-	s, count := stringArg(L, 1), max(0, intArg(L, 2))
-	reserve(L, count, len(s))
-	return pushString(L, strings.Repeat(s, count))
+func stringRep(l *lua.LState) int {
+	s, count := stringArg(l, 1), max(0, intArg(l, 2))
+	reserve(l, count, len(s))
+	return pushString(l, strings.Repeat(s, count))
 }
 
-func stringSplit(L *lua.LState) int {
-	s, separator := stringArg(L, 1), optional(L, 2, stringArg, ",")
-	parts := L.CreateTable(4, 0)
+func stringSplit(l *lua.LState) int {
+	s, separator := stringArg(l, 1), optional(l, 2, stringArg, ",")
+	parts := l.CreateTable(4, 0)
 	if separator == "" {
 		for i := range len(s) { // Go would split it into characters.
-			heed(L)
+			heed(l)
 			parts.RawSetInt(i+1, lua.LString(s[i:i+1]))
 		}
-		return push(L, parts)
+		return push(l, parts)
 	}
 	count := 0
 	for part := range strings.SplitSeq(s, separator) {
-		heed(L)
+		heed(l)
 		count++
 		parts.RawSetInt(count, lua.LString(part))
 	}
-	return push(L, parts)
+	return push(l, parts)
 }

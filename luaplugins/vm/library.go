@@ -18,10 +18,10 @@ type library struct {
 	modules []string
 }
 
-func newLibrary(L *lua.LState) *library {
-	lib := &library{globals: baseFunctions().table(L)}
+func newLibrary(l *lua.LState) *library {
+	lib := &library{globals: baseFunctions().table(l)}
 	module := func(name string, fns functions) *lua.LTable {
-		t := fns.table(L)
+		t := fns.table(l)
 		lib.globals.RawSetString(name, t)
 		lib.modules = append(lib.modules, name)
 		return t
@@ -39,42 +39,42 @@ func newLibrary(L *lua.LState) *library {
 	numbers.RawSetString("pi", lua.LNumber(math.Pi))
 
 	// All owners share the metatable of strings, so none may see it.
-	meta := stringArithmetic().table(L)
+	meta := stringArithmetic().table(l)
 	meta.RawSetString("__index", module("string", stringFunctions()))
 	meta.RawSetString("__metatable", lua.LString("The metatable is locked"))
-	L.SetMetatable(lua.LString(""), meta)
+	l.SetMetatable(lua.LString(""), meta)
 	return lib
 }
 
-func (fns functions) table(L *lua.LState) *lua.LTable {
-	return fns.addTo(L, L.CreateTable(0, len(fns)))
+func (fns functions) table(l *lua.LState) *lua.LTable {
+	return fns.addTo(l, l.CreateTable(0, len(fns)))
 }
 
 // addTo makes the functions, in an order that does not change from run to run.
-func (fns functions) addTo(L *lua.LState, t *lua.LTable) *lua.LTable {
+func (fns functions) addTo(l *lua.LState, t *lua.LTable) *lua.LTable {
 	for _, name := range slices.Sorted(maps.Keys(fns)) {
-		t.RawSetString(name, named(L, name, fns[name]))
+		t.RawSetString(name, named(l, name, fns[name]))
 	}
 	return t
 }
 
-func named(L *lua.LState, name string, fn lua.LGFunction) *lua.LFunction {
-	return L.NewClosure(fn, lua.LString(name))
+func named(l *lua.LState, name string, fn lua.LGFunction) *lua.LFunction {
+	return l.NewClosure(fn, lua.LString(name))
 }
 
 // functionName returns the name that [named] gave to the running function.
-func functionName(L *lua.LState) string { return L.Get(lua.UpvalueIndex(1)).String() }
+func functionName(l *lua.LState) string { return l.Get(lua.UpvalueIndex(1)).String() }
 
 // NewEnv returns the globals of a new owner. Nothing in them leads to another
 // owner's, to a file or to the process.
-func NewEnv(L *lua.LState) *lua.LTable {
-	lib := threadOf(L).task.vm.library
-	env := clone(L, lib.globals)
+func NewEnv(l *lua.LState) *lua.LTable {
+	lib := threadOf(l).task.vm.library
+	env := clone(l, lib.globals)
 	for _, name := range lib.modules {
-		env.RawSetString(name, clone(L, lib.globals.RawGetString(name).(*lua.LTable)))
+		env.RawSetString(name, clone(l, lib.globals.RawGetString(name).(*lua.LTable)))
 	}
-	randomFunctions().addTo(L, env.RawGetString("math").(*lua.LTable))
+	randomFunctions().addTo(l, env.RawGetString("math").(*lua.LTable))
 	env.RawSetString("_G", env)
-	env.RawSetString("loadstring", named(L, "loadstring", func(L *lua.LState) int { return loadString(L, env) }))
+	env.RawSetString("loadstring", named(l, "loadstring", func(l *lua.LState) int { return loadString(l, env) }))
 	return env
 }

@@ -22,7 +22,7 @@ var (
 const (
 	maxDepth     = 20000   // Nested calls, as in Luau.
 	threadDepth  = 100     // What a protected call or a coroutine counts for, so that 200 can nest.
-	maxStack     = 1 << 20 // Values on the stack of one thread.
+	maxStack     = 1 << 18 // Values on the stack of one thread.
 	inspectEvery = 5 * time.Millisecond
 	largeSize    = 1 << 20 // Smaller allocations are left to the next inspection.
 )
@@ -110,21 +110,21 @@ func (v *VM) memoryError() error {
 }
 
 // reserve raises an error unless there is room for count things of a size.
-func reserve(L *lua.LState, count, size int) {
+func reserve(l *lua.LState, count, size int) {
 	need := float64(count) * float64(size)
 	if need < largeSize {
 		return
 	}
-	v := threadOf(L).task.vm
+	v := threadOf(l).task.vm
 	room := float64(v.MemoryLimit) - need
 	if room < 0 || confirmed(func() bool { return float64(heapSize()) > room }) {
-		Throw(L, threadOf(L).errorHere(v.memoryError()))
+		Throw(l, threadOf(l).errorHere(v.memoryError()))
 	}
 }
 
 // heed raises an error if the task must stop. Long loops in Go call it.
-func heed(L *lua.LState) {
-	if err := threadOf(L).task.check(); err != nil {
-		Throw(L, err)
+func heed(l *lua.LState) {
+	if err := threadOf(l).task.check(); err != nil {
+		Throw(l, threadOf(l).errorHere(err))
 	}
 }

@@ -9,6 +9,9 @@ import (
 	lua "github.com/yuin/gopher-lua"
 )
 
+// maxLevels bounds a walk down one stack, each step of which starts from the top.
+const maxLevels = 1000
+
 // A frame is a call in progress.
 type frame struct {
 	fn   *lua.LFunction
@@ -28,7 +31,7 @@ func (f frame) where() string {
 func (t *thread) frames() iter.Seq[frame] {
 	return func(yield func(frame) bool) {
 		for t := t; t != nil; t = t.caller {
-			for level := range frameCount(t.state) {
+			for level := range min(frameCount(t.state), maxLevels) {
 				info, _ := t.state.GetStack(level)
 				value, _ := t.state.GetInfo("fl", info, lua.LNil)
 				if fn := value.(*lua.LFunction); !isOperator(fn) && !yield(frame{fn, info.CurrentLine}) {
@@ -50,8 +53,8 @@ func (t *thread) where(level int) string {
 }
 
 // Where returns "file:line: " for the innermost Lua code that is running, if there is any.
-func Where(L *lua.LState) string {
-	for f := range threadOf(L).frames() {
+func Where(l *lua.LState) string {
+	for f := range threadOf(l).frames() {
 		if !f.fn.IsG {
 			return f.where()
 		}
@@ -60,30 +63,30 @@ func Where(L *lua.LState) string {
 }
 
 // frameField reads a number from the running call's record, which gopher-lua does not export.
-func frameField(L *lua.LState, name string) (n int, ok bool) {
-	frame := reflect.ValueOf(L).Elem().FieldByName("currentFrame")
+func frameField(l *lua.LState, name string) (n int, ok bool) {
+	frame := reflect.ValueOf(l).Elem().FieldByName("currentFrame")
 	if frame.IsNil() {
 		return 0, false
 	}
 	return int(frame.Elem().FieldByName(name).Int()), true
 }
 
-func frameCount(L *lua.LState) int {
-	if index, ok := frameField(L, "Idx"); ok {
+func frameCount(l *lua.LState) int {
+	if index, ok := frameField(l, "Idx"); ok {
 		return index + 1
 	}
 	return 0
 }
 
-func debugTraceback(L *lua.LState) int {
+func debugTraceback(l *lua.LState) int {
 	const maxLines = 20
-	out, level := builder{L: L}, optional(L, 2, intArg, 1)
-	if message, ok := asString(L.Get(1)); ok {
+	out, level := builder{l: l}, optional(l, 2, intArg, 1)
+	if message, ok := asString(l.Get(1)); ok {
 		out.add(message + "\n")
-	} else if L.Get(1) != lua.LNil {
-		return push(L, L.Get(1))
+	} else if l.Get(1) != lua.LNil {
+		return push(l, l.Get(1))
 	}
-	for f := range threadOf(L).frames() {
+	for f := range threadOf(l).frames() {
 		if level--; level < -maxLines {
 			out.add("...\n")
 			break

@@ -25,9 +25,9 @@ func get(t *lua.LTable, i int) lua.LValue {
 func length(t *lua.LTable) int {
 	n := t.Len()
 	if n < arrayLimit-1 {
-		// Len walks back over every nil at the end of the array. Dropping one each
-		// time keeps a loop of t[#t] = nil linear.
-		t.Remove(n + 1)
+		if n > 0 {
+			trim(t, n)
+		}
 		return n
 	}
 	far := n + 1
@@ -35,6 +35,15 @@ func length(t *lua.LTable) int {
 		n, far = far, far*2
 	}
 	return n + sort.Search(far-n-1, func(i int) bool { return get(t, n+i+1) == lua.LNil })
+}
+
+// trim drops the nils after t[last], which Len would walk over every time.
+func trim(t *lua.LTable, last int) {
+	value := lua.LNil
+	for value == lua.LNil {
+		value = t.Remove(-1)
+	}
+	t.RawSetInt(last, value)
 }
 
 func inArray(key lua.LValue) bool {
@@ -55,9 +64,9 @@ func next(t *lua.LTable, last lua.LValue) (key, value lua.LValue) {
 }
 
 // writable raises an error if t is frozen.
-func writable(L *lua.LState, t *lua.LTable) *lua.LTable {
-	if threadOf(L).task.vm.frozen.has(t) {
-		raise(L, "attempt to modify a readonly table")
+func writable(l *lua.LState, t *lua.LTable) *lua.LTable {
+	if threadOf(l).task.vm.frozen.has(t) {
+		raise(l, "attempt to modify a readonly table")
 	}
 	return t
 }
@@ -84,10 +93,10 @@ func (s *tableSet) add(t *lua.LTable) {
 	s.members[reflect.ValueOf(t).Pointer()] = weak.Make(t)
 }
 
-func clone(L *lua.LState, t *lua.LTable) *lua.LTable {
+func clone(l *lua.LState, t *lua.LTable) *lua.LTable {
 	n := t.Len()
-	reserve(L, n, valueSize)
-	c := L.CreateTable(n, 0)
+	reserve(l, n, valueSize)
+	c := l.CreateTable(n, 0)
 	for key, value := t.Next(lua.LNil); key != lua.LNil; key, value = t.Next(key) {
 		c.RawSet(key, value)
 	}

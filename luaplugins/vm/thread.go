@@ -32,7 +32,7 @@ func (t *thread) Done() <-chan struct{}       { return t.task.poll() }
 func (t *thread) Err() error                  { return t.task.check() }
 func (t *thread) Value(key any) any           { return t.task.ctx.Value(key) }
 
-func threadOf(L *lua.LState) *thread { return L.Context().(*thread) }
+func threadOf(l *lua.LState) *thread { return l.Context().(*thread) }
 
 func (v *VM) newThread(s *strand) *thread {
 	if last := len(v.spare) - 1; last >= 0 {
@@ -44,7 +44,7 @@ func (v *VM) newThread(s *strand) *thread {
 	t := &thread{strand: s}
 	t.state, _ = v.root.NewThread()
 	t.state.SetContext(t)
-	t.state.Panic = func(L *lua.LState) { panic(&lua.ApiError{Object: L.Get(-1)}) }
+	t.state.Panic = func(l *lua.LState) { panic(&lua.ApiError{Object: l.Get(-1)}) }
 	return t
 }
 

@@ -100,7 +100,7 @@ func (v *VM) release() { <-v.lock }
 // is passed. The error then wraps the cause of ctx, [ErrBusy] or [ErrMemory].
 //
 // A task may call Do only from inside [Block].
-func (v *VM) Do(ctx context.Context, fn func(L *lua.LState) error) error {
+func (v *VM) Do(ctx context.Context, fn func(l *lua.LState) error) error {
 	select {
 	case v.lock <- struct{}{}:
 	case <-ctx.Done():
@@ -122,8 +122,8 @@ func (v *VM) Do(ctx context.Context, fn func(L *lua.LState) error) error {
 
 // Block releases the lock while wait runs, and restarts the task's busy clock.
 // wait must not touch Lua values, and should return when [Context] ends.
-func Block(L *lua.LState, wait func()) {
-	task := threadOf(L).task
+func Block(l *lua.LState, wait func()) {
+	task := threadOf(l).task
 	task.vm.release()
 	defer func() {
 		task.vm.acquire()
@@ -132,21 +132,21 @@ func Block(L *lua.LState, wait func()) {
 	wait()
 }
 
-// Context returns the context of the task that is running L. It may be called inside [Block].
-func Context(L *lua.LState) context.Context { return threadOf(L).task.ctx }
+// Context returns the context of the task that is running l. It may be called inside [Block].
+func Context(l *lua.LState) context.Context { return threadOf(l).task.ctx }
 
 // Call calls fn in protected mode and returns all its results. The error is an [*Error].
-func Call(L *lua.LState, fn lua.LValue, args ...lua.LValue) ([]lua.LValue, error) {
-	results, failure := threadOf(L).call(fn, args)
+func Call(l *lua.LState, fn lua.LValue, args ...lua.LValue) ([]lua.LValue, error) {
+	results, failure := threadOf(l).call(fn, args)
 	if failure != nil {
-		return nil, threadOf(L).describe(failure)
+		return nil, threadOf(l).describe(failure)
 	}
 	return results, nil
 }
 
 // Load makes a function of a compiled chunk, with env for its globals.
-func Load(L *lua.LState, proto *lua.FunctionProto, env *lua.LTable) *lua.LFunction {
-	fn := L.NewFunctionFromProto(proto)
+func Load(l *lua.LState, proto *lua.FunctionProto, env *lua.LTable) *lua.LFunction {
+	fn := l.NewFunctionFromProto(proto)
 	fn.Env = env
 	return fn
 }

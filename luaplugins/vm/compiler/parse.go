@@ -86,7 +86,7 @@ func (p *parser) newVariables() []*variable {
 }
 
 func (p *parser) bind(variables ...*variable) {
-	if p.scope = append(p.scope, variables...); len(p.scope) > 20*maxRegisters {
+	if p.scope = append(p.scope, variables...); len(p.scope) > 4*maxRegisters {
 		fail(p.token.line, "too many local variables") // Or else to resolve names would take quadratic time.
 	}
 }
