@@ -25,7 +25,7 @@ type Document struct {
 // "Use when: x", "Fix #12" and "[file] [line]", and other agents take them. So each
 // field is read by itself, and is YAML only if it is quoted or a block.
 func Parse(f config.File) (Document, error) {
-	source := strings.TrimLeft(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(f.Text), " \t\n")
+	source := strings.TrimLeft(strings.ReplaceAll(strings.ReplaceAll(f.Text, "\r\n", "\n"), "\r", "\n"), " \t\n")
 	if strings.ContainsRune(source, 0) {
 		return Document{}, f.Errorf("not a text file")
 	}

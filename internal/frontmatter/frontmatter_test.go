@@ -2,6 +2,8 @@ package frontmatter
 
 import (
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -77,4 +79,21 @@ func FuzzParse(f *testing.F) {
 			t.Errorf("got %q", d)
 		}
 	})
+}
+
+func TestTheCacheReadsWhatHasChanged(t *testing.T) {
+	var reads int
+	cache := Cache[string]{Digest: func(_ string, d Document, _ error) string { reads++; return d.Fields["name"] + d.Summary(10) }}
+	file := filepath.Join(t.TempDir(), "f.md")
+	// The head ends at each place around the end of the front matter.
+	for padding := headSize - 40; padding < headSize; padding++ {
+		if err := os.WriteFile(file, []byte("---\nx: "+strings.Repeat("x", padding)+"\nname: n\n---\nFirst\nSecond"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		reads = 0
+		cache.Load([]string{file})
+		if got := cache.Load([]string{file + ".absent", file}); len(got) != 1 || got[0] != "nFirst" || reads != 1 {
+			t.Errorf("padding %d: got %q, in %d reads", padding, got, reads)
+		}
+	}
 }

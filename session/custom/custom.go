@@ -65,7 +65,7 @@ func Extension(s *session.Session) session.Feature {
 	if s.Host().Settings.NoCommands {
 		return feature
 	}
-	sh := &shelf{s: s}
+	sh := &shelf{s: s, cache: frontmatter.Cache[header]{Digest: digest}}
 	feature.Ready = func(context.Context) error { sh.scan(); return nil }
 	feature.Warm = func(context.Context) {
 		if sh.scan() {
@@ -127,7 +127,7 @@ func (sh *shelf) scan() bool {
 
 	var warnings []string
 	byName := map[string]session.Command{}
-	for _, h := range sh.cache.Load(files, readHeader) {
+	for _, h := range sh.cache.Load(files) {
 		namespace := namespaces[h.file]
 		name := strings.Join(strings.Fields(namespace+h.name), "-")
 		if err := cmp.Or(sh.admits(h.file, namespace), h.err); err != nil {
@@ -166,8 +166,7 @@ func (sh *shelf) admits(file, namespace string) error {
 	return nil
 }
 
-func readHeader(file string) header {
-	d, err := frontmatter.Read(file)
+func digest(file string, d frontmatter.Document, err error) header {
 	h := header{file: file, name: strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)), err: err}
 	if err == nil && d.Body == "" {
 		h.err = fmt.Errorf("%s: it has no prompt", file)
@@ -175,9 +174,7 @@ func readHeader(file string) header {
 	if h.err != nil {
 		return h
 	}
-	if h.hint = text.Line(d.Fields["argument-hint"], 200); h.hint == "" && strings.Contains(d.Body, placeholder) {
-		h.hint = "arguments"
-	}
+	h.hint = text.Line(cmp.Or(d.Fields["argument-hint"], "[arguments]"), 200)
 	h.name, h.description = text.Line(cmp.Or(strings.TrimPrefix(d.Fields["name"], "/"), h.name), maxName), d.Summary(200)
 	return h
 }

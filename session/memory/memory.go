@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"maki/internal/config"
+	"maki/internal/frontmatter"
 	"maki/internal/text"
 	"maki/session"
 	"maki/tools"
@@ -26,7 +27,7 @@ type input struct {
 // Extension adds the project's notes to a session.
 func Extension(s *session.Session) session.Feature {
 	project, _ := s.Project()
-	b := &notebook{dir: folder(s.StateDir(), project.Root)}
+	b := &notebook{dir: folder(s.StateDir(), project.Root), cache: frontmatter.Cache[note]{Digest: digest}}
 	tool := tools.Define(tools.Tool{Name: "memory", Kind: tools.Thinks},
 		"Notes on this project that last across sessions. Save what was hard to learn, and what the user asks you to remember; "+
 			"never secrets. write replaces a note; begin it with a one-line summary.", b.prepare)

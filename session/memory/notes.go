@@ -68,10 +68,12 @@ func (b *notebook) list() []note {
 			files = append(files, filepath.Join(b.dir, entry.Name()))
 		}
 	}
-	return b.cache.Load(files, func(file string) note {
-		d, _ := frontmatter.Read(file) // A note that does not parse is still a note.
-		return note{filepath.Base(file), d.Summary(80), splitTags(d.Fields["tags"])}
-	})
+	return b.cache.Load(files)
+}
+
+// digest takes a file that does not parse for a note all the same.
+func digest(file string, d frontmatter.Document, _ error) note {
+	return note{filepath.Base(file), d.Summary(80), splitTags(d.Fields["tags"])}
 }
 
 func splitTags(list string) []string {

@@ -48,7 +48,7 @@ type library struct {
 
 // Extension adds skills to a session.
 func Extension(s *session.Session) session.Feature {
-	l := &library{s: s}
+	l := &library{s: s, cache: frontmatter.Cache[skill]{Digest: digest}}
 	offered := []*tools.Tool{l.tool()}
 	return session.Feature{
 		Name:  "skill",
@@ -122,7 +122,7 @@ func (l *library) scan() {
 	var skills []skill
 	var warnings []string
 	taken := map[string]bool{"": true}
-	for _, found := range l.cache.Load(files, read) {
+	for _, found := range l.cache.Load(files) {
 		if found.warning != "" {
 			warnings = append(warnings, found.warning)
 		}
@@ -138,9 +138,8 @@ func (l *library) scan() {
 	l.skills = skills
 }
 
-func read(file string) skill {
+func digest(file string, d frontmatter.Document, err error) skill {
 	folder := filepath.Base(filepath.Dir(file))
-	d, err := frontmatter.Read(file)
 	name := cmp.Or(d.Fields["name"], folder)
 	switch {
 	case err != nil:
@@ -153,7 +152,7 @@ func read(file string) skill {
 		return skill{warning: fmt.Sprintf("The skill %s was not loaded: %v.", text.Code(folder), err)}
 	}
 	found := skill{
-		name: strings.Clone(name), description: strings.Clone(d.Summary(maxDescription)), // Not to keep the whole file.
+		name: strings.Clone(name), description: strings.Clone(d.Summary(maxDescription)), // Not to keep what was read.
 		file: file, unlisted: strings.EqualFold(d.Fields["disable-model-invocation"], "true"),
 	}
 	if d.Fields["description"] == "" {
