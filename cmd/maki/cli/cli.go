@@ -76,9 +76,17 @@ func Main() int {
 
 func (a *app) root() *cobra.Command {
 	root := a.printCommand()
-	root.Version, root.SilenceErrors, root.SilenceUsage = Version, true, true
-	root.SetVersionTemplate("maki {{.Version}}\n")
-	root.PersistentPreRunE = a.start
+	root.SilenceErrors, root.SilenceUsage = true, true
+	// Cobra's own flag needs a template for this wording, and linking text/template
+	// keeps every method of every type: 2 MB more of idle memory.
+	version := root.Flags().BoolP("version", "v", false, "print the version")
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+		if *version {
+			cmd.RunE = func(*cobra.Command, []string) error { _, err := fmt.Println("maki", Version); return err }
+			return nil
+		}
+		return a.start(cmd, args)
+	}
 
 	s, flags := &a.settings, root.PersistentFlags()
 	flags.StringVarP(&s.Model, "model", "m", "", "the model, as `provider/id`")
