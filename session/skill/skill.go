@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -101,11 +102,8 @@ func (l *library) folders() (folders []string) {
 	return folders
 }
 
-// scan finds the skills. Of two with one name, the first stays.
-func (l *library) scan() {
-	l.scanning.Lock()
-	defer l.scanning.Unlock()
-	var files []string
+// files returns where a SKILL.md may be, in order of precedence.
+func (l *library) files() (files []string) {
 	for _, folder := range l.folders() {
 		entries, err := os.ReadDir(folder)
 		if errors.Is(err, fs.ErrPermission) {
@@ -119,15 +117,33 @@ func (l *library) scan() {
 			}
 		}
 	}
+	return files
+}
+
+// scan finds the skills. Of two with one name, the first stays.
+func (l *library) scan() {
+	l.scanning.Lock()
+	defer l.scanning.Unlock()
+	files := l.files()
 	var skills []skill
 	var warnings []string
-	taken := map[string]bool{"": true}
+	taken, absent := map[string]bool{"": true}, map[string]bool{}
+	for _, file := range files {
+		absent[file] = true
+	}
 	for _, found := range l.cache.Load(files) {
+		delete(absent, found.file)
 		if found.warning != "" {
 			warnings = append(warnings, found.warning)
 		}
 		if !taken[found.name] {
 			taken[found.name], skills = true, append(skills, found)
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(absent)) {
+		misnamed := filepath.Join(filepath.Dir(file), strings.ToLower(fileName))
+		if _, err := os.Stat(misnamed); err == nil {
+			warnings = append(warnings, fmt.Sprintf("A skill was not loaded: %s must be named %s.", misnamed, fileName))
 		}
 	}
 	if warnings != nil {
@@ -149,7 +165,7 @@ func digest(file string, d frontmatter.Document, err error) skill {
 		err = fmt.Errorf("%s: its name must be one line of at most %d characters", file, maxName)
 	}
 	if err != nil {
-		return skill{warning: fmt.Sprintf("The skill %s was not loaded: %v.", text.Code(folder), err)}
+		return skill{file: file, warning: fmt.Sprintf("The skill %s was not loaded: %v.", text.Code(folder), err)}
 	}
 	found := skill{
 		name: strings.Clone(name), description: strings.Clone(d.Summary(maxDescription)), // Not to keep what was read.

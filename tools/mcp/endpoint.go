@@ -17,6 +17,9 @@ import (
 	"maki/internal/retry"
 )
 
+// maxResumes is how often a broken stream is taken up again. The pauses grow, and a call waits through them.
+const maxResumes = 2
+
 // endpoint is a server at a URL. The user chose it, so it may be a private one.
 type endpoint struct {
 	url     *url.URL
@@ -57,7 +60,7 @@ func (e *endpoint) Connect(context.Context) (sdk.Connection, error) {
 	if e.sse {
 		return (&sdk.SSEClientTransport{Endpoint: e.url.String(), HTTPClient: client}).Connect(e.life)
 	}
-	return (&sdk.StreamableClientTransport{Endpoint: e.url.String(), HTTPClient: client}).Connect(e.life)
+	return (&sdk.StreamableClientTransport{Endpoint: e.url.String(), HTTPClient: client, MaxRetries: maxResumes}).Connect(e.life)
 }
 
 func (e *endpoint) release() {

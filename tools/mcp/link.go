@@ -39,6 +39,7 @@ type carrier interface {
 type link struct {
 	carrier carrier
 	session *sdk.ClientSession
+	opened  time.Time
 	timeout time.Duration
 	gone    chan struct{} // Closed when the connection has ended.
 	err     error         // Set before that.
@@ -68,7 +69,7 @@ func refused(err error) bool {
 }
 
 func (s *Server) dialOnce(ctx context.Context, version string, sse bool) (l *link, err error) {
-	l = &link{timeout: s.Config.Timeout, gone: make(chan struct{})}
+	l = &link{opened: time.Now(), timeout: s.Config.Timeout, gone: make(chan struct{})}
 	if s.Config.URL != "" {
 		l.carrier, err = newEndpoint(s.Config, sse)
 	} else {

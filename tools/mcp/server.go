@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -19,8 +20,12 @@ import (
 	"maki/tools"
 )
 
-// maxListed bounds a server's tools, and its prompts, against a list without end.
-const maxListed = 5000
+const (
+	// maxListed bounds a server's tools, and its prompts, against a list without end.
+	maxListed = 5000
+	// settled is how long a connection must have lasted to be opened again unasked.
+	settled = 10 * time.Second
+)
 
 // Host is what servers have of the session that starts them.
 type Host struct {
@@ -99,7 +104,12 @@ func (s *Server) Run(ctx context.Context) {
 			}
 			return
 		case <-gone:
-			drop()
+			if s.Config.URL != "" && time.Since(l.opened) > settled { // Proxies end idle streams, which is no fault.
+				l.close()
+				l, err = s.connect(ctx)
+			} else {
+				drop()
+			}
 		case <-s.stale:
 			if l != nil {
 				_ = s.list(ctx, l) // The last lists stand.

@@ -12,11 +12,14 @@ func TestMarkdown(t *testing.T) {
 		`<pre><code class="language-go">if a &lt; b {` + "\n\tf()\n}</code></pre>":                                               "```go\nif a < b {\n\tf()\n}\n```",
 		`<table><tr><td>a<td>b<tr><td>1<td>2</table>`:                                                                            "| a | b |\n|---|---|\n| 1 | 2 |",
 
+		`<p>a_b [c] *d*<!-- x --> e<input>f`: "a_b [c] *d* ef",
+
 		// These would take gigabytes, so they come as plain text.
 		`<table><tr><td colspan=2000000000 rowspan=2000000000>a<td>b</table>`:       "a b",
 		`<table><tr>` + strings.Repeat("<td>", 2000) + strings.Repeat("<tr>", 2000): "",
 		strings.Repeat("<blockquote>", 400) + "deep":                                "deep",
 		strings.Repeat("<div>", 100_000) + "deeper":                                 "deeper",
+		strings.Repeat("<b x>", 400) + strings.Repeat("<p>", 5000) + "bold":         "bold",
 	} {
 		if got, err := markdown(t.Context(), page, "https://a.test/docs/a"); got != want || err != nil {
 			t.Errorf("%.100s:\ngot  %.200q, %v\nwant %q", page, got, err, want)
