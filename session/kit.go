@@ -119,7 +119,7 @@ func (s *Session) ready(ctx context.Context) error {
 
 // upstreamTools may be named in settings that upstream Maki shares.
 var upstreamTools = strings.Fields("batch code_execution edit_lines index insert_lines memory question skill task " +
-	"task_message task_stop view_image webfetch websearch")
+	"task_message task_stop tool_search view_image webfetch websearch")
 
 // knows reports whether a name in the user's settings is a tool's, here or upstream.
 func (k *kit) knows(name string) bool {
