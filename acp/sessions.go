@@ -77,7 +77,7 @@ func (a *agent) newSession(req rpc.Request, p wire.SetupRequest) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, a.opened(req, p, t, wire.SetupResponse{SessionID: id})
+	return nil, a.opened(req, t, wire.SetupResponse{SessionID: id})
 }
 
 func (a *agent) loadSession(req rpc.Request, p wire.SetupRequest) (any, error) {
@@ -94,12 +94,12 @@ func (a *agent) loadSession(req rpc.Request, p wire.SetupRequest) (any, error) {
 		return nil, err
 	}
 	t.replaying = false
-	return nil, a.opened(req, p, t, wire.SetupResponse{})
+	return nil, a.opened(req, t, wire.SetupResponse{})
 }
 
 // opened answers a setup request, and only then sends what a client would
 // drop for a session that it does not yet know.
-func (a *agent) opened(req rpc.Request, p wire.SetupRequest, t *thread, r wire.SetupResponse) error {
+func (a *agent) opened(req rpc.Request, t *thread, r wire.SetupResponse) error {
 	a.threads[t.id] = t
 	options := t.session.Options()
 	r.Modes, r.ConfigOptions = modes(options.Mode), configOptions(options)

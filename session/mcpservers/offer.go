@@ -19,31 +19,29 @@ const loadedKey = "mcp.loaded"
 func (f *fleet) offer() (offered []*tools.Tool, commands []session.Command) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	settings := f.s.Settings()
+	ruledOut := func(name string) bool {
+		return settings.Disabled[name] || slices.Contains(settings.Agent.DisallowedTools, name)
+	}
+	searchable := len(settings.Agent.AllowedTools) == 0 && !ruledOut(mcp.SearchName) // Tools that the user has named need no finding.
 	var deferred []*tools.Tool
 	for _, m := range f.members {
 		if m.server == nil {
 			continue
 		}
 		status := m.server.Status()
-		if m.config.AlwaysLoad {
-			offered = append(offered, status.Tools...)
-		} else {
-			deferred = append(deferred, status.Tools...)
+		for _, t := range status.Tools {
+			if searchable && !m.config.AlwaysLoad && !ruledOut(t.Name) {
+				deferred = append(deferred, t)
+			} else {
+				offered = append(offered, t) // The session drops those that are ruled out.
+			}
 		}
 		for _, p := range status.Prompts {
 			commands = append(commands, promptCommand(p))
 		}
 	}
-	agent := f.s.Settings().Agent
-	// A tool that the user has ruled out must not be found, and one that they have named need not be.
-	deferred = slices.DeleteFunc(deferred, func(t *tools.Tool) bool {
-		if len(agent.AllowedTools) == 0 && !slices.Contains(agent.DisallowedTools, t.Name) {
-			return false
-		}
-		offered = append(offered, t)
-		return true
-	})
-	if len(deferred) <= f.deferTools || f.s.Settings().Disabled[mcp.SearchName] || slices.Contains(agent.DisallowedTools, mcp.SearchName) {
+	if len(deferred) <= f.deferTools {
 		return append(offered, deferred...), commands
 	}
 	offered = append(offered, mcp.SearchTool(deferred, f.load))

@@ -33,9 +33,13 @@ func Extension(s *session.Session) session.Feature {
 			"never secrets. write replaces a note; begin it with a one-line summary.", b.prepare)
 	return session.Feature{
 		Name: "memory", Tools: []*tools.Tool{tool},
-		Commands: []session.Command{{Name: "memory", Description: "List the model's notes on this project", Run: func(*session.Invocation) (string, error) {
-			return describe(b.list()) + "\n\nThey are kept as files in " + text.Code(b.dir) + ".", nil
-		}}},
+		Commands: []session.Command{{
+			Name: "memory", Description: "List the model's notes on this project",
+			Takes: func(args string) bool { return args == "" },
+			Run: func(*session.Invocation) (string, error) {
+				return describe(b.list()) + "\n\nThey are kept as files in " + text.Code(b.dir) + ".", nil
+			},
+		}},
 		Guide: func(_ context.Context, prompt session.PromptID) string {
 			notes := b.list()
 			if len(notes) == 0 || !slices.Contains(s.Tools(prompt.Audience()), tool) {

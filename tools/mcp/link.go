@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -22,7 +24,7 @@ const (
 	// handshakeVersion is the last revision that begins with initialize. It is tried
 	// first, since older servers may hang or exit on the request that begins newer ones.
 	handshakeVersion = "2025-11-25"
-	// grace is how long a server has to end by itself, or to finish ending.
+	// grace is how long a server has to end by itself.
 	grace = 300 * time.Millisecond
 )
 
@@ -41,6 +43,7 @@ type link struct {
 	session *sdk.ClientSession
 	opened  time.Time
 	timeout time.Duration
+	broken  atomic.Bool   // A request has found it so, perhaps before it is gone.
 	gone    chan struct{} // Closed when the connection has ended.
 	err     error         // Set before that.
 }
@@ -89,7 +92,7 @@ func (s *Server) dialOnce(ctx context.Context, version string, sse bool) (l *lin
 		PromptListChangedHandler: func(context.Context, *sdk.PromptListChangedRequest) { markStale() },
 	})
 	root := url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(s.host.Dir), "/")}
-	client.AddRoots(&sdk.Root{URI: root.String(), Name: filepath.Base(s.host.Dir)})
+	client.AddRoots(&sdk.Root{URI: root.String(), Name: filepath.Base(s.host.Dir)}) //nolint:staticcheck // Deprecated, but servers still ask.
 	l.session, err = request(ctx, l, func(ctx context.Context) (*sdk.ClientSession, error) {
 		return client.Connect(ctx, l.carrier, &sdk.ClientSessionOptions{ProtocolVersion: version})
 	})
@@ -104,12 +107,12 @@ func (s *Server) dialOnce(ctx context.Context, version string, sse bool) (l *lin
 	return l, nil
 }
 
-func (l *link) isGone() bool {
+func (l *link) isDead() bool {
 	select {
 	case <-l.gone:
 		return true
 	default:
-		return false
+		return l.broken.Load()
 	}
 }
 
@@ -172,15 +175,12 @@ func (l *link) explain(err error) error {
 	if failure, ok := errors.AsType[*url.Error](err); ok { // Its URL may hold a key.
 		return retry.Network(failure.Err)
 	}
-	if errors.Is(err, sdk.ErrSessionMissing) || errors.Is(err, sdk.ErrConnectionClosed) || errors.Is(err, errEnded) {
-		select {
-		case <-l.gone: // So that the next request gets a new connection.
-		case <-time.After(grace):
-		}
+	if errors.Is(err, sdk.ErrSessionMissing) || errors.Is(err, sdk.ErrConnectionClosed) || errors.Is(err, io.EOF) {
+		l.broken.Store(true)
 		return &retry.Transient{Err: cmp.Or(l.carrier.cause(), errors.New("the connection was lost"))}
 	}
 	if sent, ok := errors.AsType[*jsonrpc.Error](err); ok {
 		return refusal{errors.New(text.Head(sent.Message, maxDescription))}
 	}
-	return err
+	return &retry.Transient{Err: err} // Such as a stream that ended early.
 }

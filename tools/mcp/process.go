@@ -3,7 +3,6 @@ package mcp
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -26,8 +25,9 @@ import (
 	"maki/tools/output"
 )
 
-// errEnded is what reads and writes return once a process can no longer be spoken to.
-var errEnded = errors.New("the server has ended")
+// drain is how long the output of a server that has exited is read for, since a
+// child may hold its pipes open.
+const drain = time.Second
 
 // process is a server on standard input and output. Unlike the SDK's own
 // transport, it ends the server's children too, and passes over lines that are
@@ -51,7 +51,7 @@ func startProcess(c config.MCPServer, host Host) (*process, error) {
 		return nil, err
 	}
 	cmd := exec.Command(program, c.Command[1:]...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = host.Dir, host.Environ(), grace // A child may hold the pipes open.
+	cmd.Dir, cmd.Env, cmd.WaitDelay = host.Dir, host.Environ(), drain
 	for _, name := range slices.Sorted(maps.Keys(c.Environment)) {
 		cmd.Env = append(cmd.Env, name+"="+c.Environment[name])
 	}
@@ -113,7 +113,7 @@ func (p *process) Read(context.Context) (jsonrpc.Message, error) {
 	for {
 		line, size, err := p.lines.Next()
 		if p.flooded.Store(size > maxMessage); err != nil || size > maxMessage {
-			return nil, errEnded
+			return nil, io.EOF
 		}
 		if message, err := jsonrpc.DecodeMessage(line); err == nil {
 			return message, nil
@@ -129,7 +129,7 @@ func (p *process) Write(_ context.Context, message jsonrpc.Message) error {
 	p.writing.Lock()
 	defer p.writing.Unlock()
 	if _, err := p.stdin.Write(append(line, '\n')); err != nil {
-		return errEnded
+		return io.EOF
 	}
 	return nil
 }
@@ -150,7 +150,7 @@ func (p *process) cause() error {
 	select {
 	case <-p.exited:
 		return p.exit
-	case <-time.After(grace):
+	case <-time.After(2 * drain):
 		return nil
 	}
 }

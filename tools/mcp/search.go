@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"maki/internal/config"
 	"maki/internal/text"
 	"maki/tools"
 )
@@ -30,7 +31,7 @@ type searchInput struct {
 func SearchTool(deferred []*tools.Tool, load func(names []string) error) *tools.Tool {
 	description := "Find MCP tools and load them, so that you can call them from your next step on. By server:" + index(deferred)
 	return tools.Define(tools.Tool{Name: SearchName, Kind: tools.Searches, ReadOnly: true}, description,
-		func(_ *tools.Env, in searchInput) (*tools.Call, error) {
+		func(env *tools.Env, in searchInput) (*tools.Call, error) {
 			return &tools.Call{
 				View: tools.View{Title: "Find tools: " + text.Line(in.Query, 100)},
 				Run: func(context.Context, func(string)) (tools.Result, error) {
@@ -42,12 +43,13 @@ func SearchTool(deferred []*tools.Tool, load func(names []string) error) *tools.
 					answer := "These tools are now loaded:"
 					for _, t := range found {
 						names = append(names, t.Name)
-						answer += fmt.Sprintf("\n- %s: %s", t.Name, text.Line(t.Spec().Description, 200))
+						// With its schema, since a subagent's list of tools stays as it was.
+						answer += fmt.Sprintf("\n- %s: %s\n  %s", t.Name, text.Line(t.Spec().Description, 300), t.Spec().Schema)
 					}
 					if len(more) > 0 {
 						answer += "\nThese match less well; search by name to load one: " + text.Line(strings.Join(more, ", "), maxIndex)
 					}
-					return tools.Result{Text: answer}, load(names)
+					return tools.Result{Text: env.Clip(answer, config.Output{})}, load(names)
 				},
 			}, nil
 		})

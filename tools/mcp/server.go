@@ -115,7 +115,7 @@ func (s *Server) Run(ctx context.Context) {
 				_ = s.list(ctx, l) // The last lists stand.
 			}
 		case borrower := <-s.borrow:
-			if l != nil && l.isGone() {
+			if l != nil && l.isDead() {
 				drop()
 			}
 			if l == nil {
@@ -155,7 +155,7 @@ func (s *Server) list(ctx context.Context, l *link) error {
 	status := Status{State: Connected, Instructions: text.Head(hello.Instructions, maxDescription)}
 	// Many servers declare less than they have, and some more, so an error counts only for declared tools.
 	listed, err := request(ctx, l, func(ctx context.Context) ([]*sdk.Tool, error) { return collect(l.session.Tools(ctx, nil)) })
-	if err != nil && (l.isGone() || hello.Capabilities != nil && hello.Capabilities.Tools != nil) {
+	if err != nil && (l.isDead() || hello.Capabilities != nil && hello.Capabilities.Tools != nil) {
 		return fmt.Errorf("listing its tools: %w", err)
 	}
 	seen := map[string]bool{}
