@@ -27,6 +27,7 @@ import (
 	"maki/providers/registry"
 	"maki/session/store"
 	"maki/tools/workspace"
+	"maki/tools/workspace/ssh"
 )
 
 // Host owns the sessions of a process. It is safe for concurrent use, but calls
@@ -39,10 +40,11 @@ type Host struct {
 	Waits    Waits
 	Scripts  Scripts // Optional.
 
-	ctx        context.Context
-	extensions []Extension
-	registry   *registry.Registry
-	store      store.Store
+	ctx         context.Context
+	extensions  []Extension
+	registry    *registry.Registry
+	store       store.Store
+	connections ssh.Pool
 
 	mu   sync.Mutex
 	open map[string]*Session
@@ -69,6 +71,7 @@ type Setup struct {
 	Forms     Forms              // Optional.
 	Wake      config.Wake        // What suits the client, unless the user has chosen.
 	Servers   []config.MCPServer // The client's MCP servers.
+	Offline   bool               // It is only looked at, and must not connect to an SSH host.
 
 	SystemPrompt, AppendSystemPrompt string
 }
@@ -95,7 +98,7 @@ func (h *Host) New(setup Setup) (*Session, error) {
 		err = c.catalog.Check(s.modelSpec())
 	}
 	if err == nil {
-		s.log, err = h.store.Create(setup.ID, s.env.Dir.Abs)
+		s.log, err = h.store.Create(setup.ID, s.Dir())
 	}
 	if err != nil {
 		s.release()

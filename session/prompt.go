@@ -119,7 +119,7 @@ func join(separator string, texts ...string) string {
 
 // instructions returns the project's instruction files, then the user's own.
 func (s *Session) instructions() string {
-	all := s.env.Instructions()
+	all := s.env.Instructions(s.ctx)
 	paths := append([]string{filepath.Join(s.host.Dirs.Config, "AGENTS.md")}, s.Settings().Instructions.For(s.host.Dirs, s.setup.Load().project)...)
 	for _, path := range paths {
 		own, err := config.ReadFile(path)
@@ -183,14 +183,17 @@ func (s *Session) modeNote(mode Mode) string {
 	if mode != PlanMode {
 		return Note("Plan mode is off. You may change files.")
 	}
-	added := s.frame(PlanPrompt)
-	return Note(join("\n", fmt.Sprintf("Plan mode is on. Investigate and propose a plan, but change nothing, by any tool or command. "+
-		"The only file that you may write is %q.", s.setup.Load().places.Plan), added.before, added.after))
+	added, where := s.frame(PlanPrompt), fmt.Sprintf("The only file that you may write is %q.", s.setup.Load().places.Plan)
+	if s.remote() != nil {
+		where = "Give the plan in your reply."
+	}
+	return Note(join("\n", "Plan mode is on. Investigate and propose a plan, but change nothing, by any tool or command. "+where, added.before, added.after))
 }
 
-// Preview returns what a new session in dir, or one of its subagents, would send a model, without starting one.
-func (h *Host) Preview(dir string, id PromptID, mode Mode, client Client) (system string, specs []providers.ToolSpec, err error) {
-	s, err := h.build(Setup{ID: "preview", Dir: dir, Client: client})
+// Preview returns what a new session, or one of its subagents, would send a model, without starting one.
+func (h *Host) Preview(setup Setup, id PromptID, mode Mode) (system string, specs []providers.ToolSpec, err error) {
+	setup.ID = "preview"
+	s, err := h.build(setup)
 	if err != nil {
 		return "", nil, err
 	}

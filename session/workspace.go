@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -32,9 +33,8 @@ func (s *Session) openWorkspace(setup Setup) error {
 		s.roots = append(s.roots, root)
 	}
 	s.env = &tools.Env{
-		Workspace: local, Dir: s.roots[0], Secrets: h.Secrets, SpillDir: h.spillDir(s.ID), Settings: s.Settings,
-		GlobalIgnore: filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(h.Dirs.Home, ".config")), "git", "ignore"),
-		Exposure:     func(tool string, path workspace.Path) tools.Exposure { return s.policy.Load().Exposure(tool, path) },
+		Workspace: local, Dir: s.roots[0], Secrets: h.Secrets, SpillDir: h.spillDir(s.ID), Settings: s.Settings, GlobalIgnore: h.globalIgnore(),
+		Exposure: func(tool string, path workspace.Path) tools.Exposure { return s.policy.Load().Exposure(tool, path) },
 	}
 	if setup.Buffers != nil {
 		s.env.Workspace = workspace.NewEditor(local, setup.Buffers, func(real string) bool { return pathx.WithinAny(s.realRoots(), real) })
@@ -43,11 +43,47 @@ func (s *Session) openWorkspace(setup Setup) error {
 		return err
 	}
 	s.env.ProjectRoot = s.setup.Load().project.Root
-	return nil
+	return s.moveToHost()
 }
 
+func (h *Host) globalIgnore() string {
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(h.Dirs.Home, ".config")), "git", "ignore")
+}
+
+// LocalEnv returns a folder of this machine as the user's own commands see it: with no session, and no rules.
+func (h *Host) LocalEnv(dir string) (*tools.Env, error) {
+	local, profile := workspace.NewLocal(h.Dirs.Home, os.Environ), h.profile(nil)
+	root, err := local.Resolve("", dir)
+	return &tools.Env{
+		Workspace: local, Dir: root, Secrets: h.Secrets, GlobalIgnore: h.globalIgnore(),
+		Settings: func() *config.Setup { return &profile.Setup },
+		Exposure: func(string, workspace.Path) tools.Exposure { return tools.Open },
+	}, cmp.Or(err, profile.Err)
+}
+
+// disk is this machine, wherever the workspace is.
+func (s *Session) disk() *workspace.Local { return workspace.NewLocal(s.host.Dirs.Home, s.ChildEnv) }
+
 // workspaceTools is the feature of the tools that work on files and run commands.
-func workspaceTools(*Session) Feature { return Feature{Tools: tools.Builtins()} }
+func workspaceTools(s *Session) Feature {
+	unmoved := s.guardWorkspace()
+	f := Feature{
+		Late:  func() ([]*tools.Tool, []Command) { return s.env.Builtins(), nil },
+		Ready: func(context.Context) error { return unmoved() },
+	}
+	if w := s.remote(); w != nil {
+		f.Name = remoteFeature
+		f.Ready = func(ctx context.Context) error {
+			err := unmoved()
+			if err == nil {
+				s.reachHost(ctx)
+			}
+			return err
+		}
+		f.AfterRun = func(context.Context, Outcome) { w.Obey(s.ctx) }
+	}
+	return f
+}
 
 func (s *Session) realRoots() []string {
 	roots := make([]string, len(s.roots))
@@ -73,6 +109,9 @@ func (s *Session) ExtraDirs() (dirs []string) {
 
 // whereabouts tells the model where it works.
 func (s *Session) whereabouts() string {
+	if w := s.remote(); w != nil {
+		return remoteWhereabouts(w)
+	}
 	place := fmt.Sprintf("Working directory: %q", s.Dir())
 	for _, dir := range s.ExtraDirs() {
 		place += fmt.Sprintf("\nAlso in the workspace: %q", dir)
@@ -83,7 +122,7 @@ func (s *Session) whereabouts() string {
 func (s *Session) places(project *config.Project) permission.Places {
 	real := func(paths ...string) []string {
 		for i, path := range paths {
-			if found, err := s.env.Workspace.Resolve("", path); err == nil {
+			if found, err := s.disk().Resolve("", path); err == nil {
 				paths[i] = found.Real
 			}
 		}
@@ -95,7 +134,7 @@ func (s *Session) places(project *config.Project) permission.Places {
 		own = append(own, f.Path) // It may be a link to anywhere.
 	}
 	return permission.Places{
-		Dir: s.env.Dir.Real, Project: project.Root, Roots: s.realRoots(),
+		Dir: s.RealDir(), Project: project.Root, Roots: s.realRoots(),
 		Own: real(own...), Keys: real(dirs.Guarded()...),
 		Spill: real(s.env.SpillDir)[0], Plan: real(s.PlanPath())[0],
 	}
@@ -103,7 +142,8 @@ func (s *Session) places(project *config.Project) permission.Places {
 
 func (s *Session) refreshPolicyLocked() {
 	c, chosen := s.setup.Load(), s.chosenLocked()
-	policy := permission.New(s.env.Workspace, c.places, c.rules, s.state.rules)
+	policy := permission.New(s.disk(), c.places, c.rules, s.state.rules)
+	s.extendPolicy(policy)
 	policy.Level, policy.PlanMode = chosen.Level, chosen.Mode == PlanMode
 	s.policy.Store(policy)
 }

@@ -1,7 +1,6 @@
 package tools
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,14 +15,12 @@ import (
 
 type bashInput struct {
 	Command     string `json:"command" jsonschema:"minLength=1"`
-	Timeout     int    `json:"timeout,omitempty" jsonschema:"minimum=0,description=Seconds; default 120"`
+	Timeout     int    `json:"timeout,omitempty" jsonschema:"minimum=0,description=Seconds; default {timeout}"`
 	Workdir     string `json:"workdir,omitempty"`
 	Description string `json:"description,omitempty" jsonschema:"description=A few words for the user"`
 }
 
 const (
-	defaultTimeout = 120
-	maxTimeout     = 24 * 60 * 60
 	// MaxCommand is below what Linux allows for one argument.
 	MaxCommand = 120 << 10
 	// keptSpills is how many long outputs a session keeps on disk.
@@ -35,8 +32,7 @@ func bashTool() *Tool {
 		"Run a shell command, with no terminal or input, and get its merged output. Each call starts afresh in workdir, "+
 			"or in the working directory. Prefer the other tools for reading, searching and editing.",
 		func(env *Env, in bashInput) (*Call, error) {
-			timeout := time.Duration(min(cmp.Or(in.Timeout, defaultTimeout), maxTimeout)) * time.Second
-			return env.Command(in.Command, in.Workdir, timeout)
+			return env.Command(in.Command, in.Workdir, env.limits().timeoutOf(in.Timeout))
 		})
 }
 
@@ -56,8 +52,10 @@ func (e *Env) Command(script, workdir string, timeout time.Duration) (*Call, err
 	if dir.name != "." {
 		title += "  # in " + text.Line(dir.name, 200)
 	}
+	view := e.view(title)
+	view.Dir = dir.Abs
 	return &Call{
-		View:  View{Title: title, Dir: dir.Abs},
+		View:  view,
 		Needs: []Need{{Action: Execute, Path: dir.Path, Command: script}},
 		Run: func(ctx context.Context, progress func(string)) (Result, error) {
 			if err := e.requireDir(dir); err != nil {
@@ -69,7 +67,8 @@ func (e *Env) Command(script, workdir string, timeout time.Duration) (*Call, err
 }
 
 func (e *Env) run(ctx context.Context, cmd workspace.Command, timeout time.Duration, progress func(string)) (Result, error) {
-	keeper := &output.Keeper{MaxBytes: MaxOutputBytes, MaxLines: MaxOutputLines, SpillPath: e.spillPath()}
+	limit := e.limits().bash
+	keeper := &output.Keeper{MaxBytes: limit.MaxBytes, MaxLines: limit.MaxLines, SpillPath: e.spillPath()}
 	live := output.NewFeed(progress)
 	cleaner := output.NewCleaner(e.Secrets, func(p []byte) {
 		keeper.Add(p)
@@ -87,7 +86,9 @@ func (e *Env) run(ctx context.Context, cmd workspace.Command, timeout time.Durat
 		e.spills++
 		e.mu.Unlock()
 	}
-	if err != nil {
+	if errors.Is(err, workspace.ErrOutcomeUnknown) {
+		return Result{Text: strings.TrimLeft(printed+"\nError: "+err.Error(), "\n"), Failed: true}, nil
+	} else if err != nil {
 		return Result{}, fmt.Errorf("the command did not start: %w", err)
 	}
 
@@ -106,7 +107,7 @@ func (e *Env) run(ctx context.Context, cmd workspace.Command, timeout time.Durat
 }
 
 func (e *Env) spillPath() string {
-	if e.SpillDir == "" {
+	if e.SpillDir == "" || e.Remote() != nil { // From there, the model could not read it.
 		return ""
 	}
 	e.mu.Lock()

@@ -34,7 +34,7 @@ type draft struct {
 
 func (c *change) call(verb string) *Call {
 	return &Call{
-		View:    View{Title: verb + " " + c.name, Locations: []Location{{Path: c.Abs}}},
+		View:    c.env.view(verb+" "+c.name, Location{Path: c.Abs}),
 		Needs:   c.need(Write),
 		Preview: c.preview,
 		Run:     c.run,
@@ -78,7 +78,10 @@ const partly = "~"
 func (c *change) draft(ctx context.Context) (d draft, err error) {
 	var file workspace.File
 	// Editors log an error if asked for a file that is plainly about to be created.
-	if _, err = c.env.Workspace.Stat(c.Real); err == nil || !c.replaces || c.env.known(c.Real) != "" {
+	if c.replaces && c.env.known(c.Real) == "" {
+		_, err = c.env.Workspace.Stat(c.Real)
+	}
+	if err == nil {
 		file, err = c.env.Workspace.Load(ctx, c.Path)
 	}
 	missing := errors.Is(err, fs.ErrNotExist)
@@ -93,7 +96,7 @@ func (c *change) draft(ctx context.Context) (d draft, err error) {
 		d.version = c.version(file.Data)
 		// An edit keeps what the model's own command changed; a write would undo it.
 		known := c.env.known(c.Real)
-		if d.partlySeen = known != "" && known != d.version; d.partlySeen && (c.replaces || !file.ByCommand && known != partly+d.version) {
+		if d.partlySeen = known != "" && known != d.version && c.env.Settings().Agent.StaleReadCheck; d.partlySeen && (c.replaces || known != partly+d.version && !file.ByCommand()) {
 			return draft{}, fmt.Errorf("%s has been modified since you last read it; read it again first", c.name)
 		}
 	}
@@ -106,7 +109,7 @@ func (c *change) draft(ctx context.Context) (d draft, err error) {
 	}
 	if mask := c.env.Secrets.AddedMask(old, d.updated); mask != "" {
 		return draft{}, fmt.Errorf("%s stands for a secret that is hidden from you, and writing it to %s would destroy the real value; "+
-			"use edit on the text around it", mask, c.name)
+			"use %s on the text around it", mask, c.name, c.env.toolName("edit"))
 	}
 	d.diff = newDiff(c.Abs, c.env.Secrets.Mask(old), c.env.Secrets.Mask(d.updated))
 	if missing {

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"fmt"
 
 	"maki/internal/text"
@@ -40,8 +41,12 @@ func multieditTool() *Tool {
 }
 
 func (e *Env) edit(path string, edits []replacement, numbered bool) (*Call, error) {
+	size := 0
+	for _, edit := range edits {
+		size += len(edit.New)
+	}
 	t, err := e.locate(path)
-	if err != nil {
+	if err = cmp.Or(err, e.limits().admit(size)); err != nil {
 		return nil, err
 	}
 	c := &change{env: e, target: t, apply: func(content string) (string, string, error) {

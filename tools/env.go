@@ -18,12 +18,6 @@ import (
 	"maki/tools/workspace"
 )
 
-// The most that one call returns.
-const (
-	MaxOutputBytes = 50 << 10
-	MaxOutputLines = 2000
-)
-
 // Env is the world of one session's tools. It is safe for concurrent use.
 type Env struct {
 	Workspace    workspace.Workspace
@@ -41,6 +35,8 @@ type Env struct {
 	mu     sync.Mutex
 	seen   map[string]string // Real path to the version that the model knows.
 	spills int
+	// instructions is what Instructions last returned.
+	instructions string
 }
 
 // Fork returns the same world for a subagent, which has seen none of its files.
@@ -123,7 +119,7 @@ func (e *Env) locate(name string) (target, error) {
 	}
 	t := target{Path: path}
 	if twin := e.equivalent(path.Abs); twin != path.Abs {
-		if t.Path, err = e.Workspace.Resolve(e.Dir.Abs, twin); err != nil {
+		if t.Path, err = e.resolve(twin); err != nil {
 			return target{}, err
 		}
 		t.note = fmt.Sprintf("\n[Note: on disk, the name is spelled %+q.]", e.short(twin))
@@ -132,12 +128,17 @@ func (e *Env) locate(name string) (target, error) {
 	return t, nil
 }
 
+// resolve finds a file that is known by its absolute path, which not every workspace takes.
+func (e *Env) resolve(path string) (workspace.Path, error) {
+	return e.Workspace.Resolve(filepath.Dir(path), "."+string(filepath.Separator)+filepath.Base(path))
+}
+
 func (e *Env) short(path string) string {
 	return pathx.Short(e.Dir.Real, pathx.Short(e.Dir.Abs, path))
 }
 
 func (e *Env) equivalent(path string) string {
-	if !strings.ContainsFunc(path, func(r rune) bool { return r == ' ' || r > unicode.MaxASCII }) {
+	if !strings.ContainsFunc(e.short(path), func(r rune) bool { return r == ' ' || r > unicode.MaxASCII }) {
 		return path
 	}
 	if _, err := e.Workspace.Stat(path); !errors.Is(err, fs.ErrNotExist) {
@@ -164,37 +165,4 @@ func plainName(name string) string {
 		}
 		return r
 	}, norm.NFC.String(name))
-}
-
-// page is a tool's output, which stops growing at the limits.
-type page struct {
-	strings.Builder
-	lines int
-}
-
-// add appends a line, and reports whether there was room.
-func (p *page) add(pieces ...string) bool {
-	const footerBytes = 300
-	size := p.Len() + 1
-	for _, piece := range pieces {
-		size += len(piece)
-	}
-	if size > MaxOutputBytes-footerBytes || p.lines >= MaxOutputLines {
-		return false
-	}
-	if p.lines++; p.lines > 1 {
-		p.WriteByte('\n')
-	}
-	for _, piece := range pieces {
-		p.WriteString(piece)
-	}
-	return true
-}
-
-// note appends a remark, for which there is always room.
-func (p *page) note(format string, args ...any) {
-	if p.Len() > 0 {
-		p.WriteByte('\n')
-	}
-	fmt.Fprintf(p, "["+format+"]", args...)
 }

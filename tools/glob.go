@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"strings"
@@ -17,8 +18,6 @@ type globInput struct {
 	Path    string `json:"path,omitempty" jsonschema:"description=Directory to search"`
 }
 
-const globLimit = 100
-
 func globTool() *Tool {
 	return Define(Tool{Name: "glob", Kind: Searches, ReadOnly: true},
 		"Find files by a glob such as src/**/*.{ts,tsx}, newest first. A pattern without / matches names at any depth. Obeys .gitignore.",
@@ -28,7 +27,7 @@ func globTool() *Tool {
 				// The folder that the pattern leads to is the one that must be permitted.
 				base, rest := doublestar.SplitPattern(filepath.ToSlash(pattern))
 				if dir, pattern = base, "./"+rest; strings.HasPrefix(base, "..") {
-					dir = filepath.Join(in.Path, base)
+					dir = cmp.Or(in.Path, ".") + "/" + base
 				}
 			}
 			filter, err := search.NewFilter(pattern)
@@ -40,24 +39,30 @@ func globTool() *Tool {
 				return nil, err
 			}
 			return &Call{
-				View:  t.searchView("Find", in.Pattern),
+				View:  env.searchView("Find", in.Pattern, t),
 				Needs: t.need(Read),
-				Run:   func(ctx context.Context, _ func(string)) (Result, error) { return env.glob(ctx, t, filter) },
+				Run: func(ctx context.Context, _ func(string)) (Result, error) {
+					return env.glob(ctx, t, filter, search.Names(pattern))
+				},
 			}, nil
 		})
 }
 
-func (e *Env) glob(ctx context.Context, t target, filter search.Filter) (Result, error) {
+func (e *Env) glob(ctx context.Context, t target, filter search.Filter, names string) (Result, error) {
 	if err := e.requireDir(t); err != nil {
 		return Result{}, err
 	}
-	paths, total, gaps, err := e.tree("glob", t, NameOnly).Glob(ctx, filter, globLimit)
+	tree, limits := e.tree("glob", t, NameOnly), e.limits()
+	tree.Names = names
+	paths, total, gaps, err := tree.Glob(ctx, filter, limits.globFiles)
 	if err != nil {
 		return Result{}, err
 	}
-	var out page
+	out := page{Output: limits.glob}
 	for _, path := range paths {
-		out.add(e.short(t.below(path).Abs))
+		if !out.add(e.short(t.below(path).Abs)) {
+			break
+		}
 	}
 	if total > out.lines {
 		out.note("Truncated: these are the newest %d of %d files. Narrow the pattern to see others.", out.lines, total)
@@ -65,12 +70,12 @@ func (e *Env) glob(ctx context.Context, t target, filter search.Filter) (Result,
 	return out.found(gaps, t), nil
 }
 
-func (t target) searchView(verb, pattern string) View {
+func (e *Env) searchView(verb, pattern string, t target) View {
 	title := verb + " " + text.Code(text.Line(pattern, 200))
 	if t.name != "." {
 		title += " in " + t.name
 	}
-	return View{Title: title, Locations: []Location{{Path: t.Abs}}}
+	return e.view(title, Location{Path: t.Abs})
 }
 
 // below names a file that a search of t found.

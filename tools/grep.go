@@ -19,21 +19,20 @@ type grepInput struct {
 	Include string `json:"include,omitempty" jsonschema:"description=Only files that match this glob"`
 	Before  int    `json:"context_before,omitempty" jsonschema:"minimum=0"`
 	After   int    `json:"context_after,omitempty" jsonschema:"minimum=0"`
-	Limit   int    `json:"limit,omitempty" jsonschema:"minimum=0,description=Most matches; default 100"`
+	Limit   int    `json:"limit,omitempty" jsonschema:"minimum=0,description=Most matches; default {matches}"`
 }
 
-const (
-	grepLimit, maxGrepLimit = 100, 1000
-	maxGrepLine             = 500
-)
+// The most that a call may ask for, unless the settings give more.
+const maxMatches, maxContext = 1000, 1000
 
 func grepTool() *Tool {
 	return Define(Tool{Name: "grep", Kind: Searches, ReadOnly: true},
 		"Search the lines of files for a regular expression (RE2 syntax; prefix (?i) to ignore case). Obeys .gitignore.",
 		func(env *Env, in grepInput) (*Call, error) {
+			limits := env.limits()
 			q := search.Query{
-				Before: min(in.Before, MaxOutputLines/2), After: min(in.After, MaxOutputLines/2),
-				Limit: min(cmp.Or(in.Limit, grepLimit), maxGrepLimit),
+				Before: min(in.Before, maxContext), After: min(in.After, maxContext),
+				Limit: min(cmp.Or(in.Limit, limits.grepMatches), max(maxMatches, limits.grepMatches)),
 			}
 			var err error
 			if q.Pattern, err = search.Compile(in.Pattern); err != nil {
@@ -42,33 +41,35 @@ func grepTool() *Tool {
 			if q.Filter, err = search.NewFilter(in.Include); err != nil {
 				return nil, fmt.Errorf("invalid parameter 'include': %w", err)
 			}
-			q.Show = func(line []byte) string { return excerpt(env.Secrets.MaskBytes(line), q.Pattern) }
+			q.Show = func(line []byte) string { return excerpt(env.Secrets.MaskBytes(line), q.Pattern, limits.grepLine) }
 			t, err := env.locate(in.Path)
 			if err != nil {
 				return nil, err
 			}
 			return &Call{
-				View:  t.searchView("Search for", in.Pattern),
+				View:  env.searchView("Search for", in.Pattern, t),
 				Needs: t.need(Read),
-				Run:   func(ctx context.Context, _ func(string)) (Result, error) { return env.grep(ctx, t, q) },
+				Run: func(ctx context.Context, _ func(string)) (Result, error) {
+					return env.grep(ctx, t, q, search.Names(in.Include))
+				},
 			}, nil
 		})
 }
 
 // excerpt returns a line, or the part of a long one around its first match.
-func excerpt(line []byte, pattern *search.Pattern) string {
+func excerpt(line []byte, pattern *search.Pattern, most int) string {
 	before, after := "", ""
-	if len(line) > maxGrepLine {
+	if len(line) > most {
 		after = fmt.Sprintf("… [line truncated: it has %d bytes]", len(line))
-		if at := pattern.FindIndex(line); at != nil && at[1] > maxGrepLine && at[0] > maxGrepLine/4 {
-			before, line = "…", text.Tail(line, len(line)-at[0]+maxGrepLine/4)
+		if at := pattern.FindIndex(line); at != nil && at[1] > most && at[0] > most/4 {
+			before, line = "…", text.Tail(line, len(line)-at[0]+most/4)
 		}
-		line = text.Head(line, maxGrepLine)
+		line = text.Head(line, most)
 	}
 	return before + strings.ToValidUTF8(string(line), "\uFFFD") + after
 }
 
-func (e *Env) grep(ctx context.Context, t target, q search.Query) (Result, error) {
+func (e *Env) grep(ctx context.Context, t target, q search.Query, names string) (Result, error) {
 	info, err := e.Workspace.Stat(t.Real)
 	if err == nil && !info.IsDir() {
 		if err = workspace.Regular(info); err == nil {
@@ -78,11 +79,13 @@ func (e *Env) grep(ctx context.Context, t target, q search.Query) (Result, error
 	if err != nil {
 		return Result{}, t.fail(err)
 	}
-	found, err := e.tree("grep", t, Foreign).Grep(ctx, q)
+	tree := e.tree("grep", t, Foreign)
+	tree.Names = names
+	found, err := tree.Grep(ctx, q)
 	if err != nil {
 		return Result{}, err
 	}
-	var out page
+	out := page{Output: e.limits().grep}
 	if !e.addMatches(&out, t, found.Files) {
 		out.note("Truncated: the output is too long. Narrow the pattern, path or include.")
 	} else if found.More {

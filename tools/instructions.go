@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -25,27 +26,42 @@ const (
 )
 
 // Instructions returns the instruction files from the project's root down to
-// the working directory, ready for a prompt.
-func (e *Env) Instructions() string {
+// the working directory, ready for a prompt. It does not connect to a host:
+// while that is out of reach, they stay as they were.
+func (e *Env) Instructions(ctx context.Context) string {
 	var out strings.Builder
-	for _, dir := range folders(e.ProjectRoot, e.Dir.Real) {
-		out.WriteString(e.instructionsIn(dir))
+	reachable := func() bool { return e.Remote() == nil || e.Remote().Connected() && ctx.Err() == nil }
+	if reachable() {
+		for _, dir := range folders(e.ProjectRoot, e.Dir.Real) {
+			out.WriteString(e.instructionsIn(ctx, dir))
+		}
 	}
-	return out.String()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if reachable() {
+		e.instructions = out.String()
+	}
+	return e.instructions
 }
 
-// nestedInstructions returns the instructions of the folders between the
-// working directory and a file that the model has not had yet, and adds them to saw.
-func (e *Env) nestedInstructions(file workspace.Path, saw map[string]string) string {
+type folderInstructions struct{ dir, text string }
+
+// nestedInstructions returns the instructions of the folders between the working directory and a file.
+func (e *Env) nestedInstructions(ctx context.Context, file workspace.Path) []folderInstructions {
+	dirs := folders(e.Dir.Real, filepath.Dir(file.Real))
+	nested := make([]folderInstructions, max(0, len(dirs)-1))
+	e.overlap(len(nested), func(i int) { nested[i] = folderInstructions{dirs[i+1], e.instructionsIn(ctx, dirs[i+1])} })
+	return nested
+}
+
+// unseen returns those that the model has not had yet, and adds them to saw.
+func (e *Env) unseen(nested []folderInstructions, saw map[string]string) string {
 	var out strings.Builder
-	for _, dir := range folders(e.Dir.Real, filepath.Dir(file.Real)) {
-		if dir == e.Dir.Real {
-			continue
-		}
-		if found := e.instructionsIn(dir); found != "" {
-			key, version := instructionsKey+dir, contentVersion([]byte(found))
+	for _, found := range nested {
+		if found.text != "" {
+			key, version := instructionsKey+found.dir, contentVersion([]byte(found.text))
 			if saw[key] = version; e.claim(key, version) {
-				out.WriteString(found)
+				out.WriteString(found.text)
 			}
 		}
 	}
@@ -63,34 +79,43 @@ func folders(top, bottom string) (dirs []string) {
 	return dirs
 }
 
-func (e *Env) instructionsIn(dir string) string {
-	first := ""
-	for _, name := range instructionNames {
-		if first = e.instructionFile(filepath.Join(dir, name)); first != "" {
-			break
+func (e *Env) instructionsIn(ctx context.Context, dir string) (found string) {
+	names := append(slices.Clip(instructionNames), localInstructions)
+	sizes := make([]int64, len(names))
+	e.overlap(len(names), func(i int) {
+		if info, err := e.Workspace.Stat(filepath.Join(dir, names[i])); err == nil && info.Mode().IsRegular() {
+			sizes[i] = info.Size()
+		}
+	})
+	for i, name := range names {
+		if sizes[i] > 0 && (found == "" || name == localInstructions) {
+			found += e.instructionFile(ctx, filepath.Join(dir, name), sizes[i])
 		}
 	}
-	return first + e.instructionFile(filepath.Join(dir, localInstructions))
+	return found
 }
 
-func (e *Env) instructionFile(name string) string {
-	if info, err := e.Workspace.Stat(name); err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
+func (e *Env) instructionFile(ctx context.Context, name string, size int64) string {
+	const most = 2*maxInstructions + 4 // In UTF-16.
 	// A cloned project could link its AGENTS.md to one of the user's secrets.
-	path, err := e.Workspace.Resolve(e.Dir.Abs, name)
+	path, err := e.resolve(name)
 	if err != nil {
 		return ""
 	}
 	if exposure := e.Exposure("read", path); exposure < Foreign || exposure == Foreign && !pathx.Within(e.ProjectRoot, path.Real) {
 		return ""
 	}
-	file, err := e.Workspace.Open(path.Real)
-	if err != nil {
-		return ""
+	var data []byte // What could be read is better than nothing.
+	if e.Remote() != nil {
+		name = e.short(name)
 	}
-	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, 2*maxInstructions+4)) // What could be read is better than nothing.
+	if e.Remote() != nil && size <= most { // Load takes fewer round trips, but here it would ask the editor.
+		file, _ := e.Workspace.Load(ctx, path)
+		data = file.Data
+	} else if file, err := e.Workspace.Open(path.Real); err == nil {
+		defer file.Close()
+		data, _ = io.ReadAll(io.LimitReader(file, most))
+	}
 	return FormatInstructions(name, e.Secrets.Mask(text.Decode(data)))
 }
 

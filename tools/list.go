@@ -24,7 +24,7 @@ func listTool() *Tool {
 				return nil, err
 			}
 			return &Call{
-				View:  View{Title: "List " + t.name, Locations: []Location{{Path: t.Abs}}},
+				View:  env.view("List "+t.name, Location{Path: t.Abs}),
 				Needs: t.need(Read),
 				Run:   func(context.Context, func(string)) (Result, error) { return env.list(t) },
 			}, nil
@@ -46,17 +46,17 @@ func (e *Env) list(t target) (Result, error) {
 		switch {
 		case e.Exposure("list", path) == Hidden:
 			withheld++
-		case entry.IsDir(), entry.Type()&fs.ModeSymlink != 0 && e.requireDir(target{Path: path}) == nil:
+		case entry.IsDir(), entry.Type()&fs.ModeSymlink != 0 && e.Remote() == nil && e.requireDir(target{Path: path}) == nil:
 			folders = append(folders, entry.Name()+"/")
 		default:
 			files = append(files, entry.Name())
 		}
 	}
-	var out page
+	out := page{Output: e.limits().other}
 	names := slices.Concat(folders, files)
 	for i, name := range names {
 		if !out.add(name) {
-			out.note("Truncated: %d more are not shown. Use glob to narrow them down.", len(names)-i)
+			out.note("Truncated: %d more are not shown. Use %s to narrow them down.", len(names)-i, e.toolName("glob"))
 			break
 		}
 	}

@@ -27,31 +27,35 @@ type readInput struct {
 	Limit  int    `json:"limit,omitempty" jsonschema:"minimum=0,description=Number of lines"`
 }
 
-const (
-	maxReadLine = 2000
-	// maxWholeRead is the size above which a file is streamed, not loaded.
-	maxWholeRead = 8 << 20
-)
+// maxWholeRead is the size above which a file is streamed, not loaded.
+const maxWholeRead = 8 << 20
 
 var imageExtensions = []string{".png", ".jpg", ".jpeg", ".gif", ".webp"}
 
 func readTool() *Tool {
 	return Define(Tool{Name: "read", Kind: Reads, ReadOnly: true},
-		"Read a text file as numbered lines (`N: text`), up to 2000 at a time, or view a png, jpeg, gif or webp image.",
+		"Read a text file as numbered lines (`N: text`), up to {lines} at a time, or view a png, jpeg, gif or webp image.",
 		func(env *Env, in readInput) (*Call, error) {
 			t, err := env.locate(in.Path)
 			if err != nil {
 				return nil, err
 			}
 			return &Call{
-				View:  View{Title: "Read " + t.name, Locations: []Location{{t.Abs, in.Offset}}},
+				View:  env.view("Read "+t.name, Location{t.Abs, in.Offset}),
 				Needs: t.need(Read),
-				Run: func(ctx context.Context, _ func(string)) (Result, error) {
-					result, err := env.read(ctx, t, in)
+				Run: func(ctx context.Context, _ func(string)) (result Result, err error) {
+					var nested []folderInstructions
+					env.overlap(2, func(i int) {
+						if i == 0 {
+							result, err = env.read(ctx, t, in)
+						} else {
+							nested = env.nestedInstructions(ctx, t.Path)
+						}
+					})
 					if err != nil {
 						return Result{}, t.fail(err)
 					}
-					result.Text += t.note + env.nestedInstructions(t.Path, result.Saw)
+					result.Text += t.note + env.unseen(nested, result.Saw)
 					return result, nil
 				},
 			}, nil
@@ -61,11 +65,14 @@ func readTool() *Tool {
 func (e *Env) read(ctx context.Context, t target, in readInput) (Result, error) {
 	info, err := e.Workspace.Stat(t.Real)
 	if err == nil && info.IsDir() {
-		return Result{}, errors.New("is a directory; use list")
+		return Result{}, errors.New("is a directory; use " + e.toolName("list"))
 	}
 	isImage := slices.Contains(imageExtensions, strings.ToLower(filepath.Ext(t.Abs)))
 	if err == nil && isImage && info.Size() > providers.MaxImageBytes {
 		return Result{}, fmt.Errorf("the image has %d bytes, and models take at most %d; scale it down first", info.Size(), providers.MaxImageBytes)
+	}
+	if most := e.limits().read.MaxBytes; err == nil && isImage && e.Remote() != nil && info.Size() > int64(most) {
+		return Result{}, fmt.Errorf("the image has %d bytes, and max_read_bytes lets one call carry %d", info.Size(), most)
 	}
 	if err == nil && info.Size() > maxWholeRead && workspace.Regular(info) == nil {
 		return e.readLarge(ctx, t, in, info)
@@ -134,10 +141,11 @@ func requireText(data []byte) error {
 // number returns the lines that in asks for. Total is 0 if they were not counted.
 func (e *Env) number(r io.Reader, in readInput, total int) (string, error) {
 	const slack = 4 << 10 // So that a secret across the cut is still masked.
-	source := lines.NewReader(r, maxReadLine+slack)
+	limits := e.limits()
+	source := lines.NewReader(r, limits.readLine+slack)
 	defer source.Release()
 	first := max(1, in.Offset)
-	var out page
+	out := page{Output: limits.read}
 	for n := 1; ; n++ {
 		line, size, err := source.Next()
 		switch {
@@ -155,8 +163,8 @@ func (e *Env) number(r io.Reader, in readInput, total int) (string, error) {
 			line = bytes.TrimPrefix(line, []byte("\uFEFF"))
 		}
 		line, clipped := e.Secrets.MaskBytes(bytes.TrimSuffix(line, []byte("\r"))), ""
-		if len(line) > maxReadLine {
-			line, clipped = text.Head(line, maxReadLine), fmt.Sprintf("… [line truncated: it has %d bytes]", size)
+		if len(line) > limits.readLine {
+			line, clipped = text.Head(line, limits.readLine), fmt.Sprintf("… [line truncated: it has %d bytes]", size)
 		}
 		if in.Limit > 0 && n-first >= in.Limit || !out.add(strconv.Itoa(n), ": ", strings.ToValidUTF8(string(line), "\uFFFD"), clipped) {
 			if total > 0 {

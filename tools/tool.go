@@ -182,10 +182,3 @@ func schemaOf(input reflect.Type) inputSchema {
 	}
 	return cached.(inputSchema)
 }
-
-// Builtins returns the tools that every session starts with.
-var Builtins = sync.OnceValue(func() []*Tool {
-	return []*Tool{
-		readTool(), writeTool(), editTool(), multieditTool(), listTool(), globTool(), grepTool(), bashTool(), todoTool(),
-	}
-})

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -14,13 +15,13 @@ type writeInput struct {
 
 func writeTool() *Tool {
 	return Define(Tool{Name: "write", Kind: Edits},
-		"Create a file and its folders, replace a whole file, or append to one. To change part of a file, use edit.",
+		"Create a file and its folders, replace a whole file, or append to one. To change part of a file, use {edit}.",
 		func(env *Env, in writeInput) (*Call, error) {
 			if strings.HasSuffix(in.Path, "/") {
 				return nil, errors.New("invalid parameter 'path': it names a folder; folders are made when a file is written in them")
 			}
 			t, err := env.locate(in.Path)
-			if err != nil {
+			if err = cmp.Or(err, env.limits().admit(len(in.Content))); err != nil {
 				return nil, err
 			}
 			c := &change{env: env, target: t, creates: true, replaces: !in.Append, apply: func(old string) (string, string, error) {

@@ -36,9 +36,13 @@ func (k *keeper) inventoryPath() string { return filepath.Join(k.s.Env().SpillDi
 
 func (k *keeper) takeInventory(ctx context.Context, goalID string) inventory {
 	env, inv := k.s.Env(), inventory{Goal: goalID, Files: map[string][2]int64{}}
-	for _, dir := range append([]string{env.Dir.Real}, k.s.ExtraDirs()...) {
+	dirs := []string{env.Dir.Real}
+	if env.Remote() == nil {
+		dirs = append(dirs, k.s.ExtraDirs()...)
+	}
+	for _, dir := range dirs {
 		tree := search.Tree{FS: env.Workspace, Root: dir, GlobalIgnore: env.GlobalIgnore}
-		_, err := tree.Walk(ctx, func(string, bool) bool { return true }, func(path string, entry fs.DirEntry) bool {
+		_, err := tree.Walk(ctx, search.Everything, func(path string, entry fs.DirEntry) bool {
 			if info, err := entry.Info(); err == nil && !pathx.Within(k.s.StateDir(), path) {
 				inv.Files[strings.ToValidUTF8(pathx.Short(env.Dir.Real, path), "\uFFFD")] = [2]int64{info.Size(), info.ModTime().UnixNano()}
 			}
@@ -73,7 +77,7 @@ func (k *keeper) changedFiles(ctx context.Context, g *Goal) string {
 	known := jsonx.Unmarshal(data, &before) == nil && before.Goal == g.ID
 	changes := map[string]string{}
 	for _, path := range k.tally.writtenFiles() {
-		changes[pathx.Short(k.s.Dir(), path)] = "written"
+		changes[pathx.Short(k.s.Env().Dir.Abs, path)] = "written"
 	}
 	if known {
 		now := k.takeInventory(ctx, g.ID)

@@ -1,6 +1,7 @@
 package permission
 
 import (
+	"io/fs"
 	"path"
 	"path/filepath"
 	"strings"
@@ -61,13 +62,21 @@ func (p *Policy) argument(c shell.Command, file workspace.Path, confined bool) (
 	return allowed, err == nil
 }
 
+// treeLister is Files that can list a whole tree for the price of one folder.
+type treeLister interface {
+	Tree(top string) (readDir func(dir string) ([]fs.DirEntry, error))
+}
+
 // search judges a command that prints from all the files below a folder. It only
 // asks, even for a denied file, since the command's options may leave that out.
 func (p *Policy) search(c shell.Command, dir workspace.Path) Verdict {
 	recurses, hidden := c.Searches()
-	budget, v := maxLooked, allowed
+	budget, v, readDir := maxLooked, allowed, p.workspace.ReadDir
+	if far, ok := p.workspace.(treeLister); ok && recurses {
+		readDir = far.Tree(dir.Real)
+	}
 	for queue := []workspace.Path{dir}; recurses && len(queue) > 0 && budget > 0 && !v.once; queue = queue[1:] {
-		entries, _ := p.workspace.ReadDir(queue[0].Real)
+		entries, _ := readDir(queue[0].Real)
 		for _, entry := range entries {
 			name := entry.Name()
 			file := workspace.Path{Abs: filepath.Join(queue[0].Abs, name), Real: filepath.Join(queue[0].Real, name)}

@@ -20,6 +20,8 @@ func (p *Policy) file(tool string, action tools.Action, path workspace.Path) Ver
 	switch {
 	case path.Real == p.places.Plan, action == tools.Read && pathx.Within(p.places.Spill, path.Real):
 		return allowed
+	case action == tools.Write && p.PlanMode && p.places.Plan == "":
+		return Verdict{Decision: Deny, Reason: "plan mode changes no file"}
 	case action == tools.Write && p.PlanMode:
 		return Verdict{Decision: Deny, Reason: "plan mode changes no file but the plan, " + p.places.Plan}
 	case pathx.WithinAny(p.places.Keys, path.Real):
@@ -92,6 +94,9 @@ func secretName(path string) bool {
 
 // Exposure says what a tool may reveal, unasked, of a file that it comes across.
 func (p *Policy) Exposure(tool string, path workspace.Path) tools.Exposure {
+	if p.isRemote(path) {
+		return p.exposureAbroad(tool, path)
+	}
 	if _, denied := p.denies(tool, tools.Read, path); denied {
 		return tools.Hidden
 	}

@@ -4,6 +4,7 @@ package permission
 
 import (
 	"cmp"
+	"io/fs"
 	"path"
 	"path/filepath"
 	"slices"
@@ -34,6 +35,13 @@ type Places struct {
 	Plan         string   // The one file that plan mode may write.
 }
 
+// Files is what the gate may see of a machine, as a workspace has it.
+type Files interface {
+	Resolve(dir, name string) (workspace.Path, error)
+	Stat(path string) (fs.FileInfo, error)
+	ReadDir(path string) ([]fs.DirEntry, error)
+}
+
 // Policy is the rules in force at one moment. It does not change, so it is
 // safe for concurrent use.
 type Policy struct {
@@ -41,20 +49,21 @@ type Policy struct {
 	PlanMode bool
 
 	places    Places
-	workspace workspace.Workspace
+	workspace Files
+	remote    *remote
 	rules     []Rule
 	defaults  map[string]Decision
 }
 
 // families are tools that reach the same things, the first standing for all.
 var families = map[tools.Action][]string{
-	tools.Read:    {"read", "list", "glob", "grep"},
+	tools.Read:    {"read", "list", "glob", "grep", "index"},
 	tools.Write:   {"write", "edit", "multiedit"},
 	tools.Execute: {"bash"},
 }
 
 // New returns the policy of a file's rules and a session's.
-func New(ws workspace.Workspace, places Places, file File, session []Rule) *Policy {
+func New(ws Files, places Places, file File, session []Rule) *Policy {
 	p := &Policy{Level: Normal, places: places, workspace: ws, defaults: file.Defaults, rules: slices.Concat(file.Rules, session)}
 	for i, r := range p.rules {
 		if r.Tool != "bash" && !r.Exact && !r.coversAll() {
@@ -142,10 +151,12 @@ func (p *Policy) Judge(tool string, needs []tools.Need) Verdict {
 	}
 	v := allowed
 	for _, need := range needs {
-		switch need.Action {
-		case tools.Execute:
+		switch {
+		case p.isRemote(need.Path):
+			v = v.and(p.judgeAbroad(tool, need))
+		case need.Action == tools.Execute:
 			v = v.and(p.script(tool, need))
-		case tools.Use:
+		case need.Action == tools.Use:
 			v = v.and(p.scope(tool, need))
 		default:
 			v = v.and(p.file(tool, need.Action, need.Path))

@@ -42,13 +42,15 @@ func (r Rule) matchesScope(scope string) bool {
 }
 
 // Governs reports whether rules under a name can have an effect though no tool has that name.
-func Governs(name string) bool {
+func Governs(name string) bool { return inFamily(twin(name)) || strings.HasPrefix(name, "mcp.") }
+
+func inFamily(tool string) bool {
 	for _, family := range families {
-		if slices.Contains(family, name) {
+		if slices.Contains(family, tool) {
 			return true
 		}
 	}
-	return strings.HasPrefix(name, "mcp.")
+	return false
 }
 
 // From returns the rule as one that a source has made.

@@ -74,8 +74,8 @@ func (k *Keeper) Finish() string {
 		}
 	}
 	const noteBytes, noteLines = 400, 4
-	head = firstLines(text.Head(head, (k.MaxBytes-noteBytes)/2), (k.MaxLines-noteLines)/2)
-	tail = lastLines(text.Tail(tail, (k.MaxBytes-noteBytes)/2), (k.MaxLines-noteLines)/2)
+	size, lines := max(k.MaxBytes-noteBytes, k.MaxBytes/4)/2, max(1, (k.MaxLines-noteLines)/2)
+	head, tail = firstLines(text.Head(head, size), lines), lastLines(text.Tail(tail, size), lines)
 	note := fmt.Sprintf("output truncated: %d of %d bytes left out", k.total-int64(len(head)+len(tail)), k.total)
 	switch {
 	case k.SpillPath == "":

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"io/fs"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -58,6 +57,12 @@ type batch struct {
 // Grep searches the tree, whose root may be a single file. The files are
 // searched in parallel, but the result is that of searching them in order.
 func (t Tree) Grep(ctx context.Context, q Query) (found Found, err error) {
+	t, survey, err := t.survey(ctx, q.Pattern.want())
+	if err != nil {
+		return Found{}, err
+	} else if survey != nil {
+		return t.grepSurvey(ctx, survey, q)
+	}
 	var (
 		batches []*batch
 		queue   = make(chan *batch, 4)
@@ -78,18 +83,12 @@ func (t Tree) Grep(ctx context.Context, q Query) (found Found, err error) {
 		queue <- next
 		next = new(batch)
 	}
-	if info, statErr := t.FS.Stat(t.Root); statErr == nil && info.Mode().IsRegular() {
-		next.paths = []string{t.Root}
-	} else {
-		found.Gaps, _ = t.Walk(ctx, q.Filter, func(path string, entry fs.DirEntry) bool {
-			if entry.Type().IsRegular() {
-				if next.paths = append(next.paths, path); len(next.paths) == batchSize {
-					send()
-				}
-			}
-			return total.Load() <= int64(q.Limit)
-		})
-	}
+	found.Gaps = t.files(ctx, q.Filter, func(path string) bool {
+		if next.paths = append(next.paths, path); len(next.paths) == batchSize {
+			send()
+		}
+		return total.Load() <= int64(q.Limit)
+	})
 	send()
 	close(queue)
 	workers.Wait()
@@ -132,7 +131,7 @@ type scanner struct {
 	after int // Lines of context still owed.
 }
 
-func (s *scanner) scanAll(fsys FS, b *batch) (matches int) {
+func (s *scanner) scanAll(fsys Opener, b *batch) (matches int) {
 	s.room = s.Limit + 1 // One more shows that there are more.
 	for _, path := range b.paths {
 		if s.room == 0 || s.ctx.Err() != nil {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,11 @@ import (
 type FS interface {
 	Stat(path string) (fs.FileInfo, error)
 	ReadDir(path string) ([]fs.DirEntry, error)
+	Opener
+}
+
+// Opener opens files.
+type Opener interface {
 	Open(path string) (io.ReadCloser, error)
 }
 
@@ -24,8 +30,10 @@ type FS interface {
 type Tree struct {
 	FS   FS
 	Root string
-	// GlobalIgnore is the path of git's ignore file for all of the user's projects.
+	// GlobalIgnore is the path of git's ignore file for all of the user's projects. It is on this machine.
 	GlobalIgnore string
+	// Names, if set, is what the function Names makes of the glob that filters the walk.
+	Names string
 	// Withhold, if set, tells the files that must be passed over.
 	Withhold func(path string) bool
 }
@@ -39,6 +47,9 @@ type Gaps struct {
 
 // Filter narrows a walk. It gets slash-separated paths from the root.
 type Filter func(rel string, isDir bool) bool
+
+// Everything is the Filter that narrows nothing.
+func Everything(string, bool) bool { return true }
 
 // ignoreNames are read in each folder. A later one overrides an earlier.
 var ignoreNames = []string{".gitignore", ".ignore"}
@@ -55,10 +66,30 @@ type walker struct {
 // Walk visits the files that filter accepts, in sorted order. It follows no
 // links, and never enters .git. The root is walked even if it is ignored.
 func (t Tree) Walk(ctx context.Context, filter Filter, visit func(path string, entry fs.DirEntry) (more bool)) (Gaps, error) {
+	t, _, err := t.survey(ctx, Want{Times: true})
+	if err != nil {
+		return Gaps{}, err
+	}
+	return t.walk(ctx, filter, visit), ctx.Err()
+}
+
+// Files returns the paths that Walk would visit, given no filter.
+func (t Tree) Files(ctx context.Context) (paths []string, gaps Gaps, err error) {
+	if t, _, err = t.survey(ctx, Want{}); err != nil {
+		return nil, gaps, err
+	}
+	gaps = t.walk(ctx, Everything, func(path string, _ fs.DirEntry) bool {
+		paths = append(paths, path)
+		return true
+	})
+	return paths, gaps, ctx.Err()
+}
+
+func (t Tree) walk(ctx context.Context, filter Filter, visit func(path string, entry fs.DirEntry) (more bool)) Gaps {
 	root := filepath.ToSlash(t.Root)
 	w := &walker{Tree: t, ctx: ctx, base: len(strings.TrimSuffix(root, "/")) + 1, filter: filter, visit: visit}
 	w.walk(root, w.inherited(root))
-	return w.gaps, ctx.Err()
+	return w.gaps
 }
 
 // inherited returns the rules that reach root from the checkout around it.
@@ -76,7 +107,8 @@ func (w *walker) inherited(root string) (rules *ignoreFile) {
 		top = path.Dir(top)
 		above = append(above, top)
 	}
-	rules = rules.with(top, w.read(w.GlobalIgnore)).with(top, w.read(path.Join(top, ".git/info/exclude")))
+	global, _ := os.ReadFile(w.GlobalIgnore) // An unreadable file ignores nothing.
+	rules = rules.with(top, text.Decode(global)).with(top, w.read(path.Join(top, ".git/info/exclude")))
 	for i, dir := range slices.Backward(above) {
 		for _, name := range ignoreNames {
 			rules = rules.with(dir, w.read(path.Join(dir, name)))

@@ -80,7 +80,7 @@ func (e *Editor) Load(ctx context.Context, path Path) (File, error) {
 	now := view{buffer: maphash.Bytes(seed, buffer), disk: maphash.Bytes(seed, disk.Data)}
 	switch last := e.view(path); {
 	case last.written != nil && last.buffer == now.buffer && last.disk == now.disk:
-		return File{Data: last.written}, nil
+		return File{Data: last.written, ByCommand: func() bool { return false }}, nil
 	case bytes.Equal(buffer, disk.Data):
 	case bytes.Equal(normalize(buffer), normalize(disk.Data)):
 		// The editor restores uniform line endings when it saves, but not mixed ones.
@@ -89,7 +89,7 @@ func (e *Editor) Load(ctx context.Context, path Path) (File, error) {
 	case last.buffer == now.buffer:
 		now.lagging, now.unsaved = last.lagging || last.disk != now.disk, last.unsaved
 	default:
-		now.lagging = last.disk != now.disk && disk.ByCommand && time.Since(info.ModTime()) < reloadTime
+		now.lagging = last.disk != now.disk && err == nil && disk.ByCommand() && time.Since(info.ModTime()) < reloadTime
 		now.unsaved = true
 	}
 	e.setView(path, now)
@@ -97,7 +97,7 @@ func (e *Editor) Load(ctx context.Context, path Path) (File, error) {
 		disk.Diverged = now.unsaved
 		return disk, err
 	}
-	return File{Data: buffer, ByCommand: disk.ByCommand && !now.unsaved}, nil
+	return File{Data: buffer, ByCommand: func() bool { return err == nil && disk.ByCommand() && !now.unsaved }}, nil
 }
 
 func normalize(data []byte) []byte {

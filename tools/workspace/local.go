@@ -104,18 +104,24 @@ func (l *Local) Load(_ context.Context, path Path) (File, error) {
 
 func (l *Local) load(path string) (File, fs.FileInfo, error) {
 	info, err := os.Stat(path)
-	if err == nil {
-		err = Regular(info)
-	}
 	if err != nil {
 		return File{}, nil, err
+	}
+	data, err := ReadAll(info, func() (io.ReadCloser, error) { return open(path) })
+	return File{Data: data, ByCommand: func() bool { return l.spans.Cover(info.ModTime()) }}, info, err
+}
+
+// ReadAll returns the content of the file that info describes, if it is regular and not too large.
+func ReadAll(info fs.FileInfo, open func() (io.ReadCloser, error)) ([]byte, error) {
+	if err := Regular(info); err != nil {
+		return nil, err
 	}
 	if info.Size() > MaxFileSize {
-		return File{}, nil, ErrTooLarge
+		return nil, ErrTooLarge
 	}
-	in, err := open(path)
+	in, err := open()
 	if err != nil {
-		return File{}, nil, err
+		return nil, err
 	}
 	defer in.Close()
 	data := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
@@ -123,7 +129,7 @@ func (l *Local) load(path string) (File, fs.FileInfo, error) {
 	if data.Len() > MaxFileSize { // It grew, or lied about its size.
 		err = ErrTooLarge
 	}
-	return File{Data: data.Bytes(), ByCommand: l.ranAt(info.ModTime())}, info, err
+	return data.Bytes(), err
 }
 
 // Save implements Workspace.

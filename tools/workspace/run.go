@@ -19,8 +19,8 @@ import (
 	"maki/internal/procgroup"
 )
 
-// unattended keeps programs from waiting for a person.
-var unattended = []string{
+// Unattended is the environment that keeps programs from waiting for a person.
+var Unattended = []string{
 	"EDITOR=true", "VISUAL=true", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true",
 	"PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat", "GH_PAGER=cat", "AWS_PAGER=", "SYSTEMD_PAGER=",
 	"GIT_TERMINAL_PROMPT=0", "TERM=dumb",
@@ -39,12 +39,8 @@ type runner struct {
 	environ   func() []string
 	closing   chan struct{}
 	leftovers sync.WaitGroup
-
-	mu    sync.Mutex
-	spans []span // When the latest commands ran.
+	spans     Spans
 }
-
-type span struct{ from, to time.Time }
 
 func newRunner(environ func() []string) *runner {
 	return &runner{environ: environ, closing: make(chan struct{})}
@@ -64,8 +60,8 @@ func (r *runner) Run(ctx context.Context, c Command) (Exit, error) {
 	}
 	cmd := exec.Command(shellPath(), "-c", "--", c.Script)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, out[0].w, out[len(out)-1].w
-	cmd.Env = slices.Concat(r.environ(), unattended, []string{"PWD=" + c.Dir})
-	defer r.record(time.Now())
+	cmd.Env = slices.Concat(r.environ(), Unattended, []string{"PWD=" + c.Dir})
+	defer func(began time.Time) { r.spans.Add(began, time.Now()) }(time.Now())
 	group, err := procgroup.Start(cmd)
 	if err != nil {
 		out.finish()
@@ -111,23 +107,6 @@ func (r *runner) outlast(group *procgroup.Group) {
 func (r *runner) Close() {
 	close(r.closing)
 	r.leftovers.Wait()
-}
-
-func (r *runner) record(began time.Time) {
-	const (
-		kept = 256
-		tick = 5 * time.Millisecond // File times come from a coarse clock.
-	)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.spans = append(r.spans[max(0, len(r.spans)-kept):], span{began.Add(-tick), time.Now()})
-}
-
-// ranAt reports whether a command was running at t.
-func (r *runner) ranAt(t time.Time) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return slices.ContainsFunc(r.spans, func(s span) bool { return !t.Before(s.from) && !t.After(s.to) })
 }
 
 // outlet carries a command's output to a writer. A child in the background may

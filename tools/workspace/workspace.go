@@ -1,9 +1,10 @@
 // Package workspace is where tools find files and run commands: the local
-// disk, or that disk seen through an editor's unsaved buffers.
+// disk, that disk seen through an editor's unsaved buffers, or an SSH host.
 package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -15,6 +16,9 @@ const MaxFileSize = 256 << 20
 
 // ErrTooLarge is returned by Load.
 var ErrTooLarge = fmt.Errorf("larger than %d MiB, the most that can be edited", MaxFileSize>>20)
+
+// ErrOutcomeUnknown is wrapped by a failure after which the work may or may not have been done.
+var ErrOutcomeUnknown = errors.New("outcome unknown")
 
 // Path names a file twice.
 type Path struct {
@@ -47,11 +51,20 @@ type Workspace interface {
 	Close()
 }
 
+// Remote is a Workspace on another machine.
+type Remote interface {
+	Workspace
+	// Host names that machine.
+	Host() string
+	// Connected reports whether it can be used without connecting first.
+	Connected() bool
+}
+
 // File is a file's content.
 type File struct {
 	Data []byte
-	// ByCommand says that the file last changed while one of Run's commands ran.
-	ByCommand bool
+	// ByCommand reports whether the file last changed while one of Run's commands ran.
+	ByCommand func() bool
 	// Diverged says that Data is the disk's, though an editor may have unsaved changes too.
 	Diverged bool
 }

@@ -28,7 +28,8 @@ func (a *app) promptCommand() *cobra.Command {
 			if plan {
 				mode = session.PlanMode
 			}
-			system, specs, err := a.host.Preview(dir, session.PromptID(append(args, "system")[0]), mode, &headless.Printer{Log: os.Stderr, Secrets: &a.secrets})
+			setup := session.Setup{Dir: dir, Client: &headless.Printer{Log: os.Stderr, Secrets: &a.secrets}, Offline: tools || names}
+			system, specs, err := a.host.Preview(setup, session.PromptID(append(args, "system")[0]), mode)
 			switch {
 			case err != nil:
 				return err
