@@ -86,7 +86,10 @@ func assemble(features []Feature, settings *config.Setup) *kit {
 
 // names returns a test of whether the user means a tool.
 func names(t *tools.Tool) func(string) bool {
-	return func(name string) bool { return name == t.Name || permission.ToolName(name) == t.Name }
+	return func(name string) bool {
+		local := permission.ToolName(name)
+		return name == t.Name || local == t.Name || t.Plugin == "" && tools.RemotePrefix+local == t.Name
+	}
 }
 
 // ready brings the configuration and the features up to date, asking the user
