@@ -72,7 +72,11 @@ func shellBlocks(tokens []token) []token {
 	for i, t := range tokens {
 		begins := t.breaks || i == 0 || tokens[i-1].kind == mark ||
 			slices.Contains([]string{"{", "}", "then", "do", "else", "if", "fi", "done", "!"}, tokens[i-1].text)
+		isPattern := i > 1 && i+1 < len(tokens) && oneOf(tokens[i+1], " ) | ") &&
+			(t.text == "{" || oneOf(tokens[i-1], " in | ") || tokens[i-1].text == ";" && tokens[i-2].text == ";")
 		switch {
+		case isPattern && oneOf(t, " { } "):
+			tokens[i].text = `\` + t.text
 		case t.text == "case" && begins: // Its patterns end in a lone ).
 			tokens[i].text = "{"
 		case t.text == "esac" && begins:
@@ -126,26 +130,41 @@ func splitDirective(t token) (name, argument string) {
 	return rest[:n], strings.TrimLeft(rest[n:], " \t\r\n\\")
 }
 
-// pair matches the brackets. A stray closing one is passed over, and a brace
-// that is never closed runs to the end.
+// pair matches the brackets. If a brace is never closed, as in a file that is
+// being edited, indentation says which it is.
 func pair(tokens []token) {
-	var open []int
+	if !match(tokens, false) {
+		match(tokens, true)
+	}
+}
+
+// match passes over a stray closing bracket, and lets an open brace run to the end. It reports whether there was none.
+func match(tokens []token, byIndent bool) (closed bool) {
+	type opener struct{ at, indent int }
+	var open []opener
+	indent := 0
 	for i, t := range tokens {
-		if t.text == "}" {
-			for len(open) > 0 && tokens[open[len(open)-1]].text != "{" {
-				open = open[:len(open)-1]
+		if tokens[i].pair = 0; t.breaks {
+			indent = t.column
+		}
+		for last := len(open) - 1; t.text == "}" && last >= 0; last-- {
+			if tokens[open[last].at].text == "{" && (!byIndent || !t.breaks || open[last].indent <= indent) {
+				break
 			}
+			open = open[:last]
 		}
 		switch last := len(open) - 1; {
 		case nesting(t) > 0:
-			open = append(open, i)
-		case nesting(t) < 0 && last >= 0 && closers[tokens[open[last]].text] == t.text:
-			tokens[open[last]].pair, open = i, open[:last]
+			open = append(open, opener{i, indent})
+		case nesting(t) < 0 && last >= 0 && closers[tokens[open[last].at].text] == t.text:
+			tokens[open[last].at].pair, open = i, open[:last]
 		}
 	}
-	for _, i := range open {
-		if tokens[i].text == "{" {
-			tokens[i].pair = len(tokens) - 1
+	closed = true
+	for _, o := range open {
+		if tokens[o.at].text == "{" {
+			tokens[o.at].pair, closed = len(tokens)-1, false
 		}
 	}
+	return closed
 }

@@ -48,6 +48,7 @@ type lexer struct {
 	lineStart      int
 	spaced, breaks bool
 	depth          int      // Of code within strings.
+	unclosed       int      // The last line on which a slash began no regular expression.
 	heredocs       []string // The ends of those that begin on the next line.
 }
 
@@ -195,7 +196,7 @@ func (l *lexer) hole(openers []string, s string) int {
 			continue
 		}
 		bracket := opener[len(opener)-1:]
-		inner := &lexer{grammar: l.grammar, src: s, at: len(opener), depth: l.depth + 1}
+		inner := &lexer{grammar: l.grammar, src: s, at: len(opener), line: 1, depth: l.depth + 1}
 		for level, cases := 1, 0; level > 0 && inner.at < len(s); {
 			count := len(inner.tokens)
 			if inner.next(); len(inner.tokens) == count {

@@ -89,9 +89,12 @@ func lexScript(l *lexer) bool {
 		l.emit(mark, 3)
 	case c != '/' || strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*") || afterValue() && (last.text != ")" || !l.closesCondition()):
 		return false
+	case l.line == l.unclosed: // Looking again from each slash would take quadratic time.
+		return false
 	default:
 		n := regexpLength(rest)
 		if n == 0 {
+			l.unclosed = l.line
 			return false
 		}
 		l.emit(literal, n)
@@ -115,8 +118,7 @@ func (l *lexer) closesCondition() bool {
 }
 
 func regexpLength(s string) int {
-	const longest = 16 << 10
-	for i, inClass := 1, false; i < min(len(s), longest) && s[i] != '\n'; i++ {
+	for i, inClass := 1, false; i < len(s) && s[i] != '\n'; i++ {
 		switch c := s[i]; {
 		case c == '\\':
 			i++
@@ -168,7 +170,7 @@ func shellWordLength(s string) (n int) {
 		case strings.HasPrefix(rest, "$("), strings.HasPrefix(rest, "$'"):
 			return n
 		case strings.HasPrefix(rest, "${"): // Within it, # and ( are text.
-			if end := strings.IndexAny(rest, "}\n\"'"); end >= 0 && rest[end] == '}' {
+			if end := strings.IndexAny(text.Head(rest, 200), "}\n\"'"); end >= 0 && rest[end] == '}' {
 				n += end
 			}
 		}

@@ -88,7 +88,7 @@ func (g *grammar) parse(src string) []Item {
 		return t.kind == directive
 	})
 	pair(tokens)
-	found := append(directives, (&scanner{g, tokens}).block(0, len(tokens), file, 0)...)
+	found := slices.Concat(directives, (&scanner{g, tokens}).block(0, len(tokens), file, 0))
 	slices.SortStableFunc(found, func(a, b Item) int { return cmp.Compare(a.From, b.From) })
 	var items []Item
 	for _, item := range found {

@@ -55,7 +55,7 @@ var aggregate = sync.OnceValue(func() *regexp.Regexp {
 func endsInC(s *statement, last, next token) bool {
 	switch {
 	case last.text == "}":
-		return (endsAtBlock(s, last, next) || next.text == "~") && !aggregate().Match(s.shape)
+		return (endsAtBlock(s, last, next) || next.text == "~") && (len(s.pieces) > 50 || !aggregate().Match(s.shape))
 	case last.text == ":":
 		return slices.ContainsFunc([]string{"public", "protected", "private", "signals", "Q_SIGNALS"}, func(label string) bool {
 			return len(s.pieces) <= 3 && bytes.HasPrefix(s.shape, []byte(label+" "))
