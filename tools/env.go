@@ -30,7 +30,8 @@ type Env struct {
 	// Exposure says what a tool may reveal of a file that it comes across.
 	Exposure func(tool string, path workspace.Path) Exposure
 
-	claiming sync.Mutex
+	claiming         sync.Mutex
+	instructionSizes sync.Map // Of the instruction files that have been read, by path.
 
 	mu     sync.Mutex
 	seen   map[string]string // Real path to the version that the model knows.

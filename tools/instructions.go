@@ -81,15 +81,24 @@ func folders(top, bottom string) (dirs []string) {
 
 func (e *Env) instructionsIn(ctx context.Context, dir string) (found string) {
 	names := append(slices.Clip(instructionNames), localInstructions)
-	sizes := make([]int64, len(names))
-	e.overlap(len(names), func(i int) {
-		if info, err := e.Workspace.Stat(filepath.Join(dir, names[i])); err == nil && info.Mode().IsRegular() {
-			sizes[i] = info.Size()
+	sizes, texts := make([]int64, len(names)), make([]string, len(names))
+	e.overlap(2*len(names), func(n int) {
+		i := n / 2
+		file := filepath.Join(dir, names[i])
+		if n%2 == 0 {
+			if info, err := e.Workspace.Stat(file); err == nil && info.Mode().IsRegular() {
+				sizes[i] = info.Size()
+			}
+		} else if size, ok := e.instructionSizes.Load(file); ok && e.Remote() != nil { // It is likely still there.
+			texts[i] = e.instructionFile(ctx, file, size.(int64))
 		}
 	})
 	for i, name := range names {
-		if sizes[i] > 0 && (found == "" || name == localInstructions) {
-			found += e.instructionFile(ctx, filepath.Join(dir, name), sizes[i])
+		if file := filepath.Join(dir, name); sizes[i] > 0 && (found == "" || name == localInstructions) {
+			if e.instructionSizes.Store(file, sizes[i]); texts[i] == "" {
+				texts[i] = e.instructionFile(ctx, file, sizes[i])
+			}
+			found += texts[i]
 		}
 	}
 	return found
