@@ -5,6 +5,7 @@ package monitor
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -137,7 +138,9 @@ func (w *watcher) run(ctx context.Context, m *monitor, cmd workspace.Command, pa
 	exit, err := env.Workspace.Run(ctx, cmd)
 	stdout.Close()
 	stderr.Close()
-	if err != nil {
+	if errors.Is(err, workspace.ErrOutcomeUnknown) {
+		return fmt.Sprintf("[%s] is gone: %v", m.label, err)
+	} else if err != nil {
 		return fmt.Sprintf("[%s] exited with 127 (it did not start: %v)", m.label, err)
 	}
 	return fmt.Sprintf("[%s] exited with %d", m.label, exit.Code)
