@@ -21,6 +21,7 @@ import (
 	"maki/fixtures/rig"
 	"maki/fixtures/sshd"
 	"maki/internal/config"
+	"maki/tools/search"
 	"maki/tools/workspace"
 	"maki/tools/workspace/ssh"
 )
@@ -154,6 +155,23 @@ var contract = []struct {
 		entries, err := p.ReadDir(p.path("modes").Real)
 		rig.Must(t, err)
 		rig.Equal(t, fmt.Sprint(entries), "[d a/ - tool]")
+	}},
+	{"what may not be written or read is left alone", func(t *testing.T, p *place) {
+		if os.Getuid() == 0 {
+			t.Skip("root may do anything")
+		}
+		rig.Must(t, errors.Join(p.save("locked/read-only", "old"), p.save("locked/hidden", "needle"), p.save("locked/shut/a", "needle")))
+		for name, mode := range map[string]fs.FileMode{"read-only": 0o444, "hidden": 0, "shut": 0} {
+			rig.Must(t, os.Chmod(filepath.Join(p.disk, "locked", name), mode))
+			t.Cleanup(func() { _ = os.Chmod(filepath.Join(p.disk, "locked", name), 0o700) })
+		}
+		rig.Equal(t, errors.Is(p.save("locked/read-only", "new"), fs.ErrPermission), true)
+		rig.Equal(t, p.onDisk("locked/read-only"), "old")
+		pattern, err := search.Compile("needle")
+		rig.Must(t, err)
+		found, err := search.Tree{FS: p.Workspace, Root: p.path("locked").Real}.Grep(t.Context(), search.Query{Pattern: pattern, Filter: search.Everything, Limit: 1})
+		rig.Must(t, err)
+		rig.Equal(t, found.Gaps, search.Gaps{Unreadable: 2})
 	}},
 	{"what is not a file is refused at once", func(t *testing.T, p *place) {
 		rig.Must(t, exec.Command("mkfifo", filepath.Join(p.disk, "pipe")).Run())

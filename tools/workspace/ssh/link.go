@@ -3,6 +3,7 @@ package ssh
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,10 +95,16 @@ func (l *link) keepAlive(interval time.Duration) {
 		if silent++; l.heard.Swap(false) {
 			silent = 0
 		} else if silent == 1 {
-			go l.client.SendRequest("keepalive@openssh.com", true, nil) //nolint:errcheck // Any answer will do.
+			go l.answers()
 		}
 	}
 	l.close()
+}
+
+// answers tells a host that has ended a channel from a connection that has ended.
+func (l *link) answers() bool {
+	_, _, err := l.client.SendRequest("keepalive@openssh.com", true, nil)
+	return err == nil
 }
 
 const probe = `
@@ -116,8 +123,10 @@ func (l *link) start(ctx context.Context, root string) error {
 		_ = l.client.Wait()
 		l.close()
 	}()
-	if err := l.startSFTP(); err != nil {
-		return err
+	if err := l.startSFTP(); err != nil && !l.answers() {
+		return l.drop()
+	} else if err != nil {
+		return refusal{errors.New("it has no SFTP, which Maki needs; turn on `Subsystem sftp` in its sshd_config")}
 	}
 	sh, err := l.openShell()
 	if _, full := errors.AsType[*ssh.OpenChannelError](err); full {
@@ -131,7 +140,7 @@ func (l *link) start(ctx context.Context, root string) error {
 	switch {
 	case status == 3:
 		return refusal{fmt.Errorf("MAKI_SSH_ROOT is %q, which is not a folder that can be entered there", root)}
-	case l.lost():
+	case err != nil && !l.answers():
 		return l.drop()
 	case err != nil || len(facts) != 7:
 		return refusal{errors.New("it would not run a POSIX shell (sh), which Maki needs beside SFTP")}
@@ -142,20 +151,17 @@ func (l *link) start(ctx context.Context, root string) error {
 
 func (l *link) startSFTP() error {
 	const near = 3 * time.Millisecond
-	missing := refusal{errors.New("it has no SFTP, which Maki needs; turn on `Subsystem sftp` in its sshd_config")}
 	ch, requests, err := l.client.OpenChannel("session", nil)
 	if err != nil {
 		return err
 	}
 	go ssh.DiscardRequests(requests)
 	go io.Copy(io.Discard, ch.Stderr()) //nolint:errcheck // Unread, it would stall the channel.
-	if ok, err := ch.SendRequest("subsystem", true, ssh.Marshal(struct{ Name string }{"sftp"})); err != nil && l.lost() {
-		return err
-	} else if !ok {
-		return missing
+	if ok, err := ch.SendRequest("subsystem", true, ssh.Marshal(struct{ Name string }{"sftp"})); !ok {
+		return cmp.Or(err, errors.ErrUnsupported)
 	}
 	if l.sftp, err = sftp.NewClientPipe(&afterNoise{Reader: bufio.NewReader(ch)}, ch, sftp.UseConcurrentWrites(true)); err != nil {
-		return missing
+		return err
 	}
 	go func() {
 		_ = l.sftp.Wait()

@@ -155,7 +155,7 @@ func (w *Workspace) follow(j *job, out io.Writer) {
 func (l *link) ended() error {
 	ctx, cancel := context.WithTimeout(l.ctx, grace)
 	defer cancel()
-	if _, err := await(ctx, l, func() (string, error) { return l.sftp.Getwd() }, nil); err != nil {
+	if answers, _ := await(ctx, l, func() (bool, error) { return l.answers(), nil }, nil); !answers {
 		return l.drop()
 	}
 	return fmt.Errorf("the shell on the SSH host %s was ended", l.name)

@@ -31,7 +31,8 @@ type survey struct {
 	want  search.Want
 
 	folders map[string]*folder
-	files   map[string]bool   // Regular ones that Stat is asked about: the start, and any .git.
+	isFile  bool              // The start is.
+	gits    map[string]bool   // Each .git in or above the start.
 	ignores map[string]string // The content of ignore files.
 	chosen  map[string]bool   // By the literals.
 
@@ -65,12 +66,12 @@ func (s *survey) take(guess bool) error {
 	for _, dir := range lineage(s.start) {
 		dirs = append(dirs, "./"+dir)
 	}
-	script := refuseLinks(s.start) + assign("start", dirs[len(dirs)-1], "guess", strings.Repeat("yes", count(guess))) +
+	script := refuseLinks(s.start) + assign("start", dirs[len(dirs)-1], "guess", strconv.FormatBool(guess)) +
 		"list() { " + s.find() + "; }\nset -- " + quote(dirs...) + "\n" + surveyScript
 	if _, err := s.w.ask(s.ctx, s.link, script, s); err != nil {
 		return err
 	}
-	if dir := s.folders[s.start]; (dir == nil || dir.kind == 0) && !s.files[s.start] {
+	if dir := s.folders[s.start]; (dir == nil || dir.kind == 0) && !s.isFile {
 		_, err := s.w.vet(s.ctx, s.link, s.start)
 		return cmp.Or(err, fmt.Errorf("find(1) could not list the folder on the SSH host %s", s.w.host))
 	}
@@ -82,17 +83,10 @@ func (s *survey) take(guess bool) error {
 	return s.ctx.Err()
 }
 
-func count(b bool) int {
-	if b {
-		return 1
-	}
-	return 0
-}
-
 func (s *survey) reset() {
 	*s = survey{
 		ctx: s.ctx, w: s.w, link: s.link, start: s.start, want: s.want,
-		folders: map[string]*folder{}, files: map[string]bool{}, ignores: map[string]string{}, chosen: map[string]bool{},
+		folders: map[string]*folder{}, gits: map[string]bool{}, ignores: map[string]string{}, chosen: map[string]bool{},
 	}
 }
 
@@ -102,7 +96,7 @@ func (s *survey) find() string {
 		if !s.link.gnu {
 			return `-exec printf '` + kind + `%s\0' {} +`
 		}
-		if s.want.Times && strings.Contains("fo", kind) {
+		if s.want.Times && (kind == "f" || kind == "o") {
 			kind += "%T@ %s "
 		}
 		return `-printf '` + kind + `%p\0'`
@@ -115,16 +109,22 @@ func (s *survey) find() string {
 		git = "-type f"
 	}
 	const isIgnoreFile = `-name .gitignore -o -name .ignore`
-	command := `find "$start" -type d \( \( ` + git + ` "$@" \) -prune ` + emit("p") + ` -o ` + readable + ` ` + emit("d") + ` -o -prune ` + emit("u") + ` \)` +
-		` -o \( -type f \( ` + isIgnoreFile + ` \) -exec sh -c "$dump" sh {} + -o ! -type d \)`
+	wanted, sift := "", ""
 	if s.want.Names != "" { // A file that is searched by its name is searched whatever the filter.
-		command += ` \( -name ` + quote(s.want.Names) + ` -o ` + isIgnoreFile + ` -o -name .git -o -path ` + quote(escapeGlob("./"+s.start)) + ` \)`
+		wanted = `\( -name ` + quote(s.want.Names) + ` -o ` + isIgnoreFile + ` -o -name .git -o -path ` + quote(escapeGlob("./"+s.start)) + ` \) `
 	}
-	command += ` \( -type f ` + emit("f")
 	if s.want.Literals != nil {
-		command += ` -exec sh -c ` + quote(`printf m; grep -l`+s.literals()+` "$@"`+sifted) + ` sh {} +`
+		sift = ` -exec sh -c ` + quote(`printf m; grep -l`+s.literals()+` "$@"`+sifted) + ` sh {} +`
 	}
-	return command + ` -o ` + emit("o") + ` \)`
+	// BusyBox forgets an -exec within brackets, so the cases are all side by side.
+	return `find "$start" ` + strings.Join([]string{
+		`-type d \( ` + git + ` "$@" \) -prune ` + emit("p"),
+		`-type d ` + readable + ` ` + emit("d"),
+		`-type d -prune ` + emit("u"),
+		`-type f \( ` + isIgnoreFile + ` \) -exec sh -c "$dump" sh {} + -type d`, // False, so that the file goes on to the next.
+		`-type f ` + wanted + emit("f") + sift,
+		`! -type f ` + wanted + emit("o"),
+	}, " -o ")
 }
 
 // sifted follows grep. What that could not read is chosen, so that the search counts it.
@@ -142,11 +142,17 @@ func escapeGlob(name string) string {
 
 // literals returns the end of grep's options, and its patterns.
 func (s *survey) literals() string {
-	args := "F" + strings.Repeat("i", count(s.want.Fold))
+	args := "F"
+	if s.want.Fold {
+		args += "i"
+	}
+	if s.want.Literals == nil {
+		return args + " -e ''"
+	}
 	for _, literal := range s.want.Literals {
 		args += " -e " + quote(literal)
 	}
-	return args + strings.Repeat(" -e ''", count(s.want.Literals == nil))
+	return args
 }
 
 // Write takes the records as they come.
@@ -190,7 +196,7 @@ func (s *survey) add(record string) {
 	case 'i':
 		s.ignore = e.rel
 	case 'g':
-		s.files[e.rel] = true
+		s.gits[e.rel] = true
 	case 'd', 'p', 'u':
 		e.mode, s.folder(e.rel).kind = fs.ModeDir, kind
 		s.list(e)
@@ -201,9 +207,7 @@ func (s *survey) add(record string) {
 		if s.list(e); s.want.Times && !s.link.gnu {
 			s.untimed = append(s.untimed, e)
 		}
-		if kind == 'f' && e.rel == s.start {
-			s.files[e.rel] = true
-		}
+		s.isFile = s.isFile || kind == 'f' && e.rel == s.start
 	}
 }
 
@@ -226,9 +230,10 @@ func (s *survey) folder(rel string) *folder {
 // Stat implements search.FS, for the start and for any .git in or above it.
 func (s *survey) Stat(file string) (fs.FileInfo, error) {
 	switch rel, err := s.w.relative(filepath.FromSlash(file)); {
-	case err == nil && s.files[rel], err == nil && rel == ".git" && s.link.inCheckout:
+	case err != nil:
+	case rel == s.start && s.isFile:
 		return entry{name: path.Base(rel)}, nil
-	case err == nil && s.folders[rel] != nil:
+	case rel == s.start, s.gits[rel], rel == ".git" && s.link.inCheckout:
 		return entry{name: path.Base(rel), mode: fs.ModeDir}, nil
 	}
 	return nil, fs.ErrNotExist

@@ -17,13 +17,13 @@ above() {
 }
 
 # Folders that a plain rule ignores are left out. That is only a guess: should
-# the real rules want one of them, the survey is made again without $guess.
+# the real rules want one of them, the survey is made again with $guess false.
 folders=$#
 for dir; do
 	[ -e "$dir/.git" ] && printf 'g%s\0' "$dir/.git"
 	[ -h "$dir/.git" ] || [ -h "$dir/.git/info" ] || above "$dir/.git/info/exclude"
 	[ "$dir" = "$start" ] || { above "$dir/.gitignore"; above "$dir/.ignore"; }
-	[ -n "$guess" ] && [ -f "$dir/.gitignore" ] && [ ! -h "$dir/.gitignore" ] && while IFS= read -r rule || [ -n "$rule" ]; do
+	$guess && [ -f "$dir/.gitignore" ] && [ ! -h "$dir/.gitignore" ] && while IFS= read -r rule || [ -n "$rule" ]; do
 		rule=${rule%/}
 		case $rule in
 		'' | *[!A-Za-z0-9_./-]*) ;;

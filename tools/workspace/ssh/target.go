@@ -40,7 +40,7 @@ func FromEnv(env config.Env, home string) (Target, error) {
 	}
 	t := Target{
 		Host: at.host, User: cmp.Or(env.Get("MAKI_SSH_USER"), at.user), Port: at.port,
-		Password: cmp.Or(env.Values("MAKI_SSH_PASSWORD")...), // Its spaces count.
+		Password: strings.TrimRight(cmp.Or(env.Values("MAKI_SSH_PASSWORD")...), "\r\n"), // Its spaces count.
 		Home:     home, Agent: env.Get("SSH_AUTH_SOCK"),
 	}
 	if strings.ContainsFunc(t.User, unicode.IsControl) {
