@@ -28,6 +28,7 @@ type Error struct {
 	Status     int // The HTTP status, or 0.
 	Message    string
 	RetryAfter time.Duration
+	TimedOut   bool // One of our time limits ran out.
 }
 
 func (e *Error) Error() string {

@@ -114,6 +114,7 @@ func (s *Session) configure() (err error) {
 	}
 	c.rules = c.projectOnly.Under(user, c.trusted)
 	c.rules.Rules = append(c.rules.Rules, c.profile.Rules...)
+	s.confine(c)
 	last := s.setup.Load()
 	if last != nil && last.project.Digest() == c.project.Digest() {
 		c.places = last.places

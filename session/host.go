@@ -25,6 +25,7 @@ import (
 	"maki/internal/secret"
 	"maki/internal/text"
 	"maki/providers/registry"
+	"maki/session/permission"
 	"maki/session/store"
 	"maki/tools/workspace"
 	"maki/tools/workspace/ssh"
@@ -45,6 +46,7 @@ type Host struct {
 	registry    *registry.Registry
 	store       store.Store
 	connections ssh.Pool
+	isolated    string // See Isolate.
 
 	mu   sync.Mutex
 	open map[string]*Session
@@ -72,6 +74,8 @@ type Setup struct {
 	Wake      config.Wake        // What suits the client, unless the user has chosen.
 	Servers   []config.MCPServer // The client's MCP servers.
 	Offline   bool               // It is only looked at, and must not connect to an SSH host.
+	Model     string             // In place of the flag's.
+	Rules     []permission.Rule  // What an isolated session may do.
 
 	SystemPrompt, AppendSystemPrompt string
 }
@@ -224,8 +228,8 @@ func (h *Host) Delete(id string) error {
 	return errors.Join(os.RemoveAll(h.spillDir(id)), os.RemoveAll(h.planPath(id)))
 }
 
-func (h *Host) spillDir(id string) string { return h.Dirs.Own("output", id) }
-func (h *Host) planPath(id string) string { return filepath.Join(h.Dirs.State, "plans", id+".md") }
+func (h *Host) spillDir(id string) string { return h.records().Own("output", id) }
+func (h *Host) planPath(id string) string { return filepath.Join(h.records().State, "plans", id+".md") }
 
 // SetTitle renames a session, open or not, and returns the title as stored.
 func (h *Host) SetTitle(id, title string) (string, error) {

@@ -54,7 +54,7 @@ func (s *Session) chosenLocked() choices {
 	}
 	return choices{
 		Mode:   cmp.Or(c.Mode, BuildMode),
-		Model:  cmp.Or(c.Model, s.host.Settings.Model, s.defaultModel),
+		Model:  cmp.Or(c.Model, s.opened.Model, s.host.Settings.Model, s.defaultModel),
 		Effort: cmp.Or(c.Effort, providers.Effort(s.Settings().Thinking), providers.Adaptive),
 		Level:  cmp.Or(c.Level, level),
 	}
@@ -130,6 +130,9 @@ func (s *Session) ensureModel() {
 }
 
 func (s *Session) remember(spec string) {
+	if s.host.isolated != "" {
+		return
+	}
 	if err := s.setup.Load().catalog.Remember(spec); err != nil {
 		s.logger.Warn("remember the model", zap.Error(err))
 	}

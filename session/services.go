@@ -46,12 +46,13 @@ func (s *Session) Status() Status {
 }
 
 // StateDir is where Maki keeps its own files, which may lie inside the session's folder.
-func (s *Session) StateDir() string { return s.host.Dirs.State }
+func (s *Session) StateDir() string { return s.host.records().State }
 
 // Go runs work that ends with the session, which waits for it.
 func (s *Session) Go(work func(ctx context.Context)) {
+	release := s.Occupy()
 	s.background.Go(func() {
-		s.ShowFailure(s.guard(func() (Stop, error) { work(s.ctx); return "", nil }))
+		s.ShowFailure(s.guard(func() (Stop, error) { defer release(); work(s.ctx); return "", nil }))
 	})
 }
 

@@ -41,6 +41,7 @@ type Session struct {
 	background sync.WaitGroup
 
 	mailbox mailbox
+	census  census
 	setup   atomic.Pointer[configuration]
 	kit     atomic.Pointer[kit]
 	policy  *atomic.Pointer[permission.Policy] // Shared with its subagents.

@@ -50,6 +50,9 @@ func (d Dirs) Own(elem ...string) string {
 // Keys is the folder of saved provider keys.
 func (d Dirs) Keys() string { return filepath.Join(d.State, "auth") }
 
+// ServeKey is the file of the key that maki serve makes for itself.
+func (d Dirs) ServeKey() string { return filepath.Join(d.Keys(), "serve.key") }
+
 // Approvals is the file of the packages that the user has approved.
 func (d Dirs) Approvals() string { return filepath.Join(d.Data, "site", "pack-approvals.json") }
 

@@ -48,7 +48,11 @@ func (e *Endpoint) stream(ctx context.Context, path string, body [][]byte, draft
 	reqCtx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	limit := func(d time.Duration, what string) *time.Timer {
-		return time.AfterFunc(d, func() { cancel(e.Fail(providers.Transient, "timed out: "+what+" "+text.Duration(d))) })
+		return time.AfterFunc(d, func() {
+			failure := e.Fail(providers.Transient, "timed out: "+what+" "+text.Duration(d))
+			failure.TimedOut = true
+			cancel(failure)
+		})
 	}
 	idleTimeout := cmp.Or(e.Idle, defaultIdle)
 	idle := limit(idleTimeout, "no data for")

@@ -148,6 +148,9 @@ func (c *Catalog) learnSecrets() (vars map[string]bool) {
 			}
 		}
 	}
+	if f, err := config.ReadFile(r.dirs.ServeKey()); err == nil {
+		r.remember("MAKI_API_KEY", f.Text)
+	}
 	for _, slug := range r.savedSlugs() {
 		_, _ = r.savedKey(slug) // A bad file is reported when its provider is used.
 	}

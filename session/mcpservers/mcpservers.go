@@ -134,7 +134,7 @@ func (f *fleet) start(c config.MCPServer, others []*member) *member {
 		},
 		Changed: func() { f.s.Refresh(); giveUp() },
 	})
-	f.s.Go(func(ctx context.Context) {
+	f.s.StandBy(func(ctx context.Context) {
 		defer close(stopped)
 		defer context.AfterFunc(ctx, stop)()
 		m.server.Run(life)
