@@ -1,174 +1,307 @@
-// Package luaplugins runs users' Lua. It may import session and all that is below that.
 package luaplugins
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
-	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
-	"time"
+	"sync/atomic"
 
 	lua "github.com/yuin/gopher-lua"
 
 	"maki/internal/config"
-	"maki/session"
+	"maki/internal/netguard"
+	"maki/internal/text"
+	"maki/luaplugins/bind"
+	"maki/luaplugins/vm"
+	"maki/providers"
 )
 
-const initTimeout = 5 * time.Second
+// settings is what the init files have given maki.setup.
+type settings struct {
+	setup       config.Setup
+	options     map[string]*options // The plugins table, by plain name.
+	outputLines map[string]int
+	fatal       error // The first mistake in them.
+}
 
-// Init runs init.lua files for their settings.
-type Init struct{ Dirs config.Dirs }
+// options is plugins.<name>, as it was written.
+type options struct {
+	name   string
+	values map[string]lua.LValue
+	at     place
+	taken  atomic.Bool // A plugin has registered options under this name.
+}
 
-// Profile implements session.Scripts.
-func (in Init) Profile(project *config.Project) *session.Profile {
-	own, err := config.ReadFile(filepath.Join(in.Dirs.Config, config.InitFile))
-	files := []config.File{own}
-	if project != nil {
-		files = append(files, project.File(config.InitFile))
+// place is a call in a file.
+type place struct {
+	config.File
+	line int
+}
+
+func defaultSettings() settings {
+	return settings{
+		setup: config.DefaultSetup(), options: map[string]*options{},
+		outputLines: map[string]int{"bash": 5, "code_execution": 5, "task": 5, "write": 7, "index": 3, "grep": 3, "read": 3, "web": 3, "other": 3},
 	}
-	cached, _ := profiles.LoadOrStore(fmt.Sprint(files), sync.OnceValue(func() *session.Profile {
-		p := &session.Profile{Setup: config.DefaultSetup(), Err: err}
-		for _, f := range files {
-			if f.Text != "" && p.Err == nil {
-				_, p.Err = RunInit(f, &p.Setup.Provider)
-			}
+}
+
+// plainName makes maki-ssh and maki_ssh one name.
+var plainName = strings.NewReplacer("-", "_", ".", "_").Replace
+
+var strict = bind.Decoder{Strict: true, Special: map[reflect.Type]func(lua.LValue, any) error{
+	reflect.TypeFor[config.Ignored](): func(lua.LValue, any) error { return nil },
+	reflect.TypeFor[config.Plugins](): func(lua.LValue, any) error { return nil }, // See takePlugins.
+	reflect.TypeFor[config.Effort](): func(from lua.LValue, into any) error {
+		effort, err := effortOf(from)
+		*into.(*config.Effort) = config.Effort(effort)
+		return err
+	},
+	reflect.TypeFor[config.Share](): func(from lua.LValue, into any) error {
+		digits, isPercent := strings.CutSuffix(strings.TrimSpace(from.String()), "%")
+		n, err := strconv.Atoi(strings.TrimSpace(digits))
+		if *into.(*config.Share) = (config.Share{Tokens: n}); isPercent {
+			*into.(*config.Share) = config.Share{Percent: n}
 		}
-		return p
-	}))
-	return cached.(func() *session.Profile)()
-}
-
-var profiles sync.Map
-
-// RunInit runs an init.lua for the provider table of its maki.setup. It has no
-// files, processes or network. What else the file asks of maki is passed over,
-// and named in a warning.
-func RunInit(f config.File, models *config.Models) (warnings []string, err error) {
-	state := lua.NewState(lua.Options{SkipOpenLibs: true, RegistrySize: 256, RegistryMaxSize: 1 << 16, MinimizeStackMemory: true})
-	defer state.Close()
-	for _, open := range []lua.LGFunction{lua.OpenBase, lua.OpenTable, lua.OpenString, lua.OpenMath} {
-		state.Push(state.NewFunction(open))
-		state.Call(0, 0)
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), initTimeout)
-	defer cancel()
-	state.SetContext(ctx)
-
-	run := &initRun{state: state, models: models}
-	for _, name := range []string{"dofile", "loadfile", "module", "_printregs"} {
-		state.SetGlobal(name, lua.LNil)
-	}
-	state.SetGlobal("print", state.NewFunction(func(*lua.LState) int { return 0 }))
-	state.SetGlobal("require", run.inert("require"))
-	maki := run.inert("maki")
-	maki.RawSetString("setup", state.NewFunction(run.setup))
-	state.SetGlobal("maki", maki)
-
-	chunk, err := state.Load(strings.NewReader(f.Text), f.Path)
-	if err == nil {
-		err = state.CallByParam(lua.P{Fn: chunk, Protect: true})
-	}
-	if failure, ok := errors.AsType[*lua.ApiError](err); ok {
-		cause := strings.TrimSpace(strings.TrimLeft(strings.TrimPrefix(failure.Object.String(), f.Path), ": "))
-		if ctx.Err() != nil {
-			cause = fmt.Sprint("it ran for more than ", initTimeout)
-		}
-		return nil, f.Errorf("%s", cause)
-	}
-	if run.ignored != nil {
-		warnings = append(warnings, fmt.Sprintf("Of %s, only the provider table of maki.setup takes effect, and not: %s.", f.Path, strings.Join(run.ignored, ", ")))
-	}
-	return warnings, err
-}
-
-type initRun struct {
-	state   *lua.LState
-	models  *config.Models
-	ignored []string
-}
-
-func (r *initRun) ignore(name string) {
-	if !slices.Contains(r.ignored, name) && len(r.ignored) < 10 {
-		r.ignored = append(r.ignored, name)
-	}
-}
-
-// inert returns a value that can be indexed and called to no effect.
-func (r *initRun) inert(name string) *lua.LTable {
-	value, meta := r.state.NewTable(), r.state.NewTable()
-	meta.RawSetString("__index", r.state.NewFunction(func(l *lua.LState) int {
-		l.Push(r.inert(name + "." + l.ToString(2)))
-		return 1
-	}))
-	meta.RawSetString("__call", r.state.NewFunction(func(l *lua.LState) int {
-		r.ignore(name)
-		l.Push(r.inert(name))
-		return 1
-	}))
-	value.Metatable = meta
-	return value
-}
-
-func (r *initRun) setup(l *lua.LState) int {
-	l.CheckTable(1).ForEach(func(key, value lua.LValue) {
-		table, isTable := value.(*lua.LTable)
-		switch name := key.String(); {
-		case name == "provider" && isTable:
-			table.ForEach(func(key, value lua.LValue) {
-				if err := assign(r.models, key.String(), value); err != nil {
-					l.RaiseError("provider.%s %v", key, err)
-				}
-			})
-		case name == "provider":
-			l.RaiseError("provider must be a table")
-		case name != "ui" && name != "telemetry": // These mean nothing without a terminal.
-			r.ignore(name)
-		}
-	})
-	return 0
-}
-
-// assign sets the field that is tagged with a key.
-func assign(models *config.Models, key string, value lua.LValue) error {
-	var keys []string
-	for field, target := range reflect.ValueOf(models).Elem().Fields() {
-		if keys = append(keys, field.Tag.Get("lua")); field.Tag.Get("lua") != key {
-			continue
-		}
-		switch target := target.Addr().Interface().(type) {
-		case *int:
-			n, ok := value.(lua.LNumber)
-			if *target = int(n); !ok || n < 0 || n > math.MaxInt32 || lua.LNumber(*target) != n {
-				return errors.New("must be a whole number, not below 0")
-			}
-		case *string:
-			if *target = value.String(); value.Type() != lua.LTString {
-				return errors.New("must be a string")
-			}
-		case *[]string:
-			return assignList(target, value)
+		if err != nil || n < 1 || isPercent && n > 99 {
+			return errors.New(`must be a share such as "20%", or a number of tokens`)
 		}
 		return nil
+	},
+}}
+
+// effortOf takes a word, a boolean or a number of tokens.
+func effortOf(v lua.LValue) (providers.Effort, error) {
+	word := strings.ToLower(strings.TrimSpace(v.String()))
+	if tokens, err := strconv.Atoi(word); err == nil && tokens >= 0 {
+		level, _ := slices.BinarySearch([]int{0, 1024, 4096, 16 << 10, 32 << 10, 64 << 10}, tokens)
+		return append([]providers.Effort{providers.Off}, providers.Levels...)[level], nil
 	}
-	return errors.New("is unknown; the keys are " + strings.Join(keys, ", "))
+	effort := cmp.Or(map[string]providers.Effort{"true": providers.Adaptive, "false": providers.Off}[word], providers.Effort(word))
+	if !effort.Valid() {
+		return "", fmt.Errorf("must be off, adaptive, one of %s, or a number of tokens", providers.Levels)
+	}
+	return effort, nil
 }
 
-func assignList(target *[]string, value lua.LValue) (err error) {
-	*target = nil
-	take := func(_, item lua.LValue) {
-		if *target = append(*target, strings.TrimSpace(item.String())); item.Type() != lua.LTString {
-			err = errors.New("must be a list of strings")
+// setup does not throw at a mistake, which pcall could hide. It keeps it for the user.
+func setup(c *call, given *lua.LTable) error {
+	o, s := c.o, &c.rt.settings
+	if o.kind != userInit && o.kind != projectInit || !o.loading() {
+		return errors.New("only an init.lua may call it, as it loads")
+	} else if o.setUp {
+		return errors.New("it has been called already; put all settings in one call")
+	}
+	o.setUp = true
+	at := c.place()
+	if err := s.take(given, at, o.kind); err != nil {
+		s.fatal = cmp.Or(s.fatal, at.blame(err))
+	}
+	return nil
+}
+
+func (s *settings) take(given *lua.LTable, at place, kind kind) error {
+	for _, key := range []string{"trust", "instructions"} {
+		if kind == projectInit && given.RawGetString(key) != lua.LNil {
+			return bind.Under(key, errors.New("can be set only in your own init.lua, not in a project's"))
 		}
 	}
-	if list, ok := value.(*lua.LTable); ok {
-		list.ForEach(take)
-	} else {
-		take(nil, value)
+	if err := strict.Decode(given, &s.setup); err != nil {
+		return err
 	}
+	for _, entry := range s.setup.Net.AllowedPrivateHosts {
+		if err := netguard.CheckEntry(entry); err != nil {
+			return bind.Under("net", bind.Under("allowed_private_hosts", err))
+		}
+	}
+	var loose struct {
+		UI struct {
+			Lines map[string]int `lua:"tool_output_lines"`
+		} `lua:"ui"`
+		Plugins map[string]map[string]lua.LValue `lua:"plugins"`
+	}
+	if err := bind.Decode(given, &loose); err != nil {
+		return err
+	}
+	maps.Copy(s.outputLines, loose.UI.Lines)
+	for _, name := range slices.Sorted(maps.Keys(loose.Plugins)) {
+		if err := s.takePlugin(name, loose.Plugins[name], at); err != nil {
+			return bind.Under("plugins", bind.Under(name, err))
+		}
+	}
+	return nil
+}
+
+// takePlugin keeps plugins.<name> for a plugin to ask for. A built-in's is checked now.
+func (s *settings) takePlugin(written string, values map[string]lua.LValue, at place) error {
+	name := plainName(written)
+	if s.setup.Disabled == nil {
+		s.setup.Disabled = map[string]bool{}
+	}
+	enabled := !s.setup.Disabled[name]
+	if err := strict.Decode(values["enabled"], &enabled); err != nil {
+		return bind.Under("enabled", err)
+	}
+	delete(values, "enabled")
+	s.setup.Disabled[name], s.setup.Disabled[written] = !enabled, !enabled
+	all := &options{name: written, values: map[string]lua.LValue{}, at: at}
+	if earlier := s.options[name]; earlier != nil {
+		all.values = earlier.values
+	}
+	maps.Copy(all.values, values)
+	if s.options[name] = all; !enabled || !config.IsBuiltIn(name) || slices.Contains(config.LeftOut, name) {
+		return nil
+	}
+
+	target := bind.Field(reflect.ValueOf(&s.setup.Plugins).Elem(), name)
+	if !target.IsValid() {
+		target = reflect.New(reflect.TypeFor[struct{}]()).Elem()
+	}
+	table, known := &lua.LTable{Metatable: lua.LNil}, append(bind.Keys(target.Type()), "enabled")
+	for _, key := range slices.Sorted(maps.Keys(values)) {
+		if table.RawSetString(key, values[key]); !slices.Contains(known, key) {
+			return bind.Unknown(key, known)
+		}
+	}
+	err := strict.Value(table, target)
+	s.setup.Disabled["multiedit"] = s.setup.Disabled["multiedit"] || !s.setup.Plugins.Edit.Multiedit
 	return err
+}
+
+// place returns where the API was called from.
+func (c *call) place() (at place) {
+	where := strings.TrimSuffix(vm.Where(c.L), ": ")
+	cut := max(0, strings.LastIndexByte(where, ':'))
+	at.Path, at.Text = where[:cut], c.o.sources[where[:cut]]
+	at.line, _ = strconv.Atoi(strings.TrimPrefix(where[cut:], ":"))
+	return at
+}
+
+// blame gives a mistake the line of its key, as far as the text shows that.
+func (at place) blame(err error) error {
+	line := at.line
+	if mistake, ok := errors.AsType[*bind.Error](err); ok {
+		code, offset := regexp.MustCompile(`(?s)--\[\[.*?\]\]|--[^\n]*`).ReplaceAllStringFunc(at.Text, func(comment string) string {
+			return strings.Repeat("\n", strings.Count(comment, "\n"))
+		}), 0
+		for _, key := range mistake.Path {
+			if found := regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(key, "")) + `["'\]\s]*[=.]`).FindStringIndex(code[offset:]); found != nil {
+				offset += found[0] + 1
+				line = 1 + strings.Count(code[:offset], "\n")
+			}
+		}
+	}
+	return &config.Error{Source: at.Path, Line: line, Err: err}
+}
+
+type optionSpec struct {
+	Default lua.LValue `lua:"default"`
+	Type    string     `lua:"type" oneof:"boolean integer number string"`
+	Min     *float64   `lua:"min"`
+	Desc    string     `lua:"desc"`
+}
+
+// optionTables returns the tables that are for the code being run: that of its
+// package, then those named as its file or module.
+func (o *owner) optionTables() (tables []*options) {
+	for _, name := range append([]string{o.name}, o.running...) {
+		if t := o.rt.options[plainName(name)]; t != nil && !slices.Contains(tables, t) {
+			tables = append(tables, t)
+		}
+	}
+	return tables
+}
+
+func registerOptions(c *call, specs map[string]optionSpec) (map[string]lua.LValue, error) {
+	merged := map[string]lua.LValue{}
+	for _, key := range slices.Sorted(maps.Keys(specs)) {
+		spec := specs[key]
+		if merged[key] = spec.Default; spec.Type == "" && bind.Absent(spec.Default) {
+			return nil, fmt.Errorf("%s needs a default or a type", key)
+		}
+		for _, t := range c.o.optionTables() {
+			t.taken.Store(true)
+			c.o.declared[t.name+"."+key] = true
+			if value, set := t.values[key]; set {
+				if err := spec.check(value); err != nil {
+					return nil, t.blame(bind.Under(key, err))
+				}
+				merged[key] = value
+			}
+		}
+	}
+	return merged, nil
+}
+
+func (spec optionSpec) check(value lua.LValue) error {
+	want := spec.Type
+	if want == "" {
+		want = spec.Default.Type().String()
+		if n, ok := spec.Default.(lua.LNumber); ok && float64(n) == math.Trunc(float64(n)) {
+			want = "integer"
+		}
+	}
+	switch n, isNumber := value.(lua.LNumber); {
+	case want == "integer" && (!isNumber || float64(n) != math.Trunc(float64(n))):
+		return errors.New("must be a whole number")
+	case want != "integer" && value.Type().String() != want:
+		return fmt.Errorf("must be a %s, not %s", want, value.Type())
+	case isNumber && spec.Min != nil && float64(n) < *spec.Min:
+		return fmt.Errorf("must be at least %v", *spec.Min)
+	}
+	return nil
+}
+
+func (t *options) blame(err error) error {
+	return t.at.blame(bind.Under("plugins", bind.Under(t.name, err)))
+}
+
+// checkOptions finds the keys that an owner was given and has not registered.
+func (o *owner) checkOptions() error {
+	for _, name := range slices.Sorted(maps.Keys(o.rt.options)) {
+		t, known := o.rt.options[name], []string{"enabled"}
+		for option := range o.declared {
+			if key, ok := strings.CutPrefix(option, t.name+"."); ok {
+				known = append(known, key)
+			}
+		}
+		slices.Sort(known)
+		concerned := len(known) > 1 || o.kind == packaged && name == plainName(o.name)
+		for _, key := range slices.Sorted(maps.Keys(t.values)) {
+			if concerned && !slices.Contains(known, key) && (!config.IsBuiltIn(name) || o.rt.setup.Disabled[name]) {
+				return t.blame(bind.Unknown(key, known))
+			}
+		}
+	}
+	return nil
+}
+
+// checkNames finds a table in plugins that nothing has the name of. It is for when the packages have loaded.
+func (rt *runtime) checkNames() error {
+	if len(rt.options) == 0 {
+		return nil
+	}
+	known, allLoaded := slices.Concat(config.BuiltIns, config.LeftOut, mapped(bundledProviders, plainName)), true
+	for _, p := range rt.parcelList() {
+		known, allLoaded = append(known, plainName(p.Name)), allLoaded && p.state == active
+	}
+	known = append(known, collect(rt, func(o *owner) []string { return mapped(o.tools, func(t *luaTool) string { return t.Name }) })...)
+	for _, name := range slices.Sorted(maps.Keys(rt.options)) {
+		t := rt.options[name]
+		near := text.Nearest(name, known)
+		if slices.Contains(known, name) || t.taken.Load() || near == "" && (!allLoaded || rt.initFault != nil) {
+			continue
+		}
+		if near == "" {
+			return t.blame(errors.New("is unknown: no built-in feature, tool or package has that name"))
+		}
+		return t.at.blame(bind.Under("plugins", bind.Unknown(t.name, []string{near})))
+	}
+	return nil
 }

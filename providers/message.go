@@ -52,6 +52,23 @@ type Part struct {
 	// Opaque is what the wire must send back with this part, such as a
 	// signature. Only the wire that made it reads it.
 	Opaque jsonx.Raw `json:"opaque,omitzero"`
+
+	Origin Origin `json:"-"` // No wire sends it.
+}
+
+// Origin says who wrote a part of a user's message, if the user did not.
+type Origin uint8
+
+// The origins.
+const (
+	FromMaki Origin = iota + 1
+	FromReport
+)
+
+// From returns the part with an origin.
+func (p Part) From(origin Origin) Part {
+	p.Origin = origin
+	return p
 }
 
 // Image is a picture, encoded in base64 as every wire wants it.

@@ -19,6 +19,9 @@ type Model struct {
 	Vision      Support
 	Thinking    Thinking
 	Price       *Price
+	Tier        Tier
+	// SystemPrefix is what its provider wants at the start of the system prompt.
+	SystemPrefix string
 }
 
 // Support says whether a model can do something.
@@ -76,6 +79,8 @@ func (m Model) Over(lesser Model) Model {
 	m.Temperature = cmp.Or(m.Temperature, lesser.Temperature)
 	m.Vision = cmp.Or(m.Vision, lesser.Vision)
 	m.Price = cmp.Or(m.Price, lesser.Price)
+	m.Tier = cmp.Or(m.Tier, lesser.Tier)
+	m.SystemPrefix = cmp.Or(m.SystemPrefix, lesser.SystemPrefix)
 	t, under := &m.Thinking, lesser.Thinking
 	t.Support, t.Required, t.Adaptive = cmp.Or(t.Support, under.Support), t.Required || under.Required, t.Adaptive || under.Adaptive
 	if len(t.Levels) == 0 {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"maki/internal/text"
 	"maki/providers"
+	"maki/providers/registry"
 )
 
 // builtins is the feature that every session has.
@@ -43,11 +45,30 @@ func (s *Session) status(*Invocation) (string, error) {
 		s.state.context, o.Model.Window, spent.Total()-spent.Output, spent.CacheRead, spent.Output, cost(spent)), nil
 }
 
-func (s *Session) usage(*Invocation) (string, error) {
+// usage adds what the provider says of the user's plan, if a plugin can ask it.
+func (s *Session) usage(inv *Invocation) (string, error) {
+	catalog, spec := s.Catalog(), s.ModelSpec()
+	if catalog.PluginOf(catalog.Describe(spec).Provider) == nil {
+		return s.spending(), nil
+	}
+	inv.Defer(func(ctx context.Context) (plan string, _ error) {
+		provider, _, err := catalog.Connect(ctx, spec, nil)
+		if metered, ok := provider.(registry.Metered); ok && err == nil {
+			plan, err = metered.Meter(ctx)
+		}
+		if err != nil {
+			plan = "The provider could not be asked: " + err.Error()
+		}
+		return join("\n\n", s.spending(), plan), nil
+	})
+	return "", nil
+}
+
+func (s *Session) spending() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.state.spentOn) == 0 {
-		return "No model has been used in this session.", nil
+		return "No model has been used in this session."
 	}
 	row := func(name string, u providers.Usage) string {
 		in := u.Total() - u.Output
@@ -60,7 +81,7 @@ func (s *Session) usage(*Invocation) (string, error) {
 	if len(s.state.spentOn) > 1 {
 		table += row("Total", s.state.spent)
 	}
-	return table, nil
+	return table
 }
 
 func cost(u providers.Usage) string {

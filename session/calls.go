@@ -30,7 +30,8 @@ type Use struct {
 
 	Task     string // The subagent that made it, if one did.
 	Audience tools.Audience
-	Depth    int // 0 unless another call made it.
+	Depth    int  // 0 unless another call made it,
+	Compact  bool // which then may want no more of the output than a model gets.
 
 	session *Session
 }
@@ -192,9 +193,9 @@ func (s *Session) Perform(ctx context.Context, tool *tools.Tool, prepared *tools
 const maxDepth = 8
 
 // Call makes a call from within u, which passes the filters and the gate as the model's do.
-func (u *Use) Call(ctx context.Context, name, args string) (tools.Result, error) {
+func (u *Use) Call(ctx context.Context, name, args string, compact bool) (tools.Result, error) {
 	inner := u.session.newUse("own_"+newMessageID(), name, args)
-	if inner.Depth = u.Depth + 1; inner.Depth > maxDepth {
+	if inner.Depth, inner.Compact = u.Depth+1, compact; inner.Depth > maxDepth {
 		return tools.Result{}, fmt.Errorf("calls are nested more than %d deep", maxDepth)
 	}
 	return u.session.announceAndFinish(ctx, u.session.prepare(ctx, inner))

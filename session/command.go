@@ -97,7 +97,7 @@ func (inv *Invocation) Defer(work func(context.Context) (string, error)) {
 func (s *Session) aside(done func(Outcome), work func(context.Context) Outcome) {
 	ctx, cancel := context.WithCancel(s.ctx)
 	s.mailbox.aside(ctx, cancel)
-	s.background.Go(func() {
+	s.spawn(func() {
 		defer cancel()
 		outcome := work(ctx)
 		s.mailbox.aside(ctx, nil)
@@ -187,7 +187,10 @@ func (s *Session) FindCommand(name string) (Command, bool) {
 // that starts with a slash, such as a path, is for the model.
 func (s *Session) command(blocks []Block) (c Command, args string, ok bool) {
 	name, args := slashed(blocks)
-	c, ok = s.FindCommand(name)
+	if c, ok = s.FindCommand(name); !ok {
+		c, _ = s.FindCommand(strings.TrimSuffix(name, Bang))
+		ok, args = c.Bang, Bang+" "+args
+	}
 	return c, args, ok && (c.Takes == nil || c.Takes(args))
 }
 

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -18,10 +19,14 @@ type Scripts interface {
 	// Profile returns what the user's init.lua sets, under that of a trusted
 	// project, which may be nil. It runs them only if they have changed.
 	Profile(project *config.Project) *Profile
+	// Settle waits until all has loaded that a command outside any project wants
+	// of a catalog. It returns what the user should be told.
+	Settle(context.Context, *registry.Catalog) (warnings []string)
 }
 
 // Profile is what the user's Lua has set up so far. It does not change.
 type Profile struct {
+	Source    any // For its maker to know it by.
 	Setup     config.Setup
 	Providers []*registry.Plugin
 	Rules     []permission.Rule
@@ -65,10 +70,27 @@ func (h *Host) profile(project *config.Project) *Profile {
 // Catalog returns the providers as the user has set them up, outside any project.
 func (h *Host) Catalog() (*registry.Catalog, error) {
 	c := new(configuration)
-	if err := h.load(c, nil); err != nil {
+	var warnings []string
+	err := h.load(c, nil)
+	if err == nil && h.Scripts != nil {
+		warnings = h.Scripts.Settle(h.ctx, c.catalog)
+		err = h.load(c, nil)
+	}
+	if err != nil {
 		return nil, err
 	}
+	c.catalog.Warnings = append(warnings, c.catalog.Warnings...)
 	return c.catalog, c.profile.Err
+}
+
+// ChildEnv is the environment for a process that belongs to no session. The profile may be nil.
+func (h *Host) ChildEnv(env config.Env, profile *Profile) []string {
+	profile = cmp.Or(profile, plainProfile)
+	catalog, err := h.registry.Open(env, profile.Setup.Provider, profile.Providers)
+	if err != nil { // There is no telling which variables hold keys.
+		return []string{"PATH=" + env.Get("PATH"), "HOME=" + h.Dirs.Home}
+	}
+	return catalog.ChildEnv()
 }
 
 // load fills in the settings and providers. The project, if any, must be trusted.
@@ -129,6 +151,9 @@ func (s *Session) configure() (err error) {
 	if last != nil && (last.profile != c.profile || last.trusted != c.trusted) {
 		s.settleModel()
 		s.showOptions()
+		if !slices.Equal(last.profile.Providers, c.profile.Providers) && s.warmed.Load() {
+			s.discover()
+		}
 	}
 	return nil
 }
@@ -169,6 +194,9 @@ func (s *Session) showWarnings(ctx context.Context) {
 
 // Settings are those of maki.setup, under the flags.
 func (s *Session) Settings() *config.Setup { return s.setup.Load().settings }
+
+// Profile is what the user's Lua had set up when the configuration was last read.
+func (s *Session) Profile() *Profile { return s.setup.Load().profile }
 
 // Project returns the session's project, and whether it is trusted.
 func (s *Session) Project() (_ *config.Project, trusted bool) {

@@ -5,6 +5,7 @@ import (
 
 	"maki/internal/jsonx"
 	"maki/providers"
+	"maki/session/permission"
 	"maki/tools"
 )
 
@@ -91,7 +92,12 @@ type UsageChanged struct {
 type TitleChanged struct{ Title string }
 
 // OptionsChanged carries the options after any of them has changed. Live.
-type OptionsChanged struct{ Options }
+type OptionsChanged struct {
+	Options
+	// Set only if somebody has made a choice.
+	PreviousModel string
+	PreviousLevel permission.Level
+}
 
 // CommandsChanged carries the slash commands after they have changed. Live.
 type CommandsChanged struct{ Commands []Command }
@@ -102,6 +108,7 @@ type TurnStarted struct{ Text string } // The prompt, if there is one.
 // TurnEnded comes exactly once for each TurnStarted. Live.
 type TurnEnded struct {
 	Outcome
+	Run      context.Context
 	Dropped  bool // A feature kept the prompt from the model.
 	Requests int
 	Spent    providers.Usage

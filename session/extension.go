@@ -101,11 +101,15 @@ type Drive struct {
 	Until time.Time // Stay open until then.
 }
 
+// Bang follows the name of a command that is to ask nothing.
+const Bang = "!"
+
 // Command is a slash command, which Maki answers without the model.
 type Command struct {
 	Name, Description string
 	Hint              string // What to type after the name, if anything.
 	Plugin            string // Empty for Maki's own.
+	Bang              bool   // Its name may end in one, which then comes first in its arguments.
 	// Takes, if set, says whether arguments are for it. If not, the line is a message for the model.
 	Takes func(args string) bool
 	// Run returns the answer, if any, in Markdown, or an InvalidError for the user's

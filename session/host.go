@@ -99,7 +99,7 @@ func (h *Host) New(setup Setup) (*Session, error) {
 	}
 	s.ensureModel()
 	if c := s.setup.Load(); !c.provisional() {
-		err = c.catalog.Check(s.modelSpec())
+		err = c.catalog.Check(s.ModelSpec())
 	}
 	if err == nil {
 		s.log, err = h.store.Create(setup.ID, s.Dir())

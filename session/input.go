@@ -23,7 +23,7 @@ func (s *Session) Prompt(blocks []Block, done func(Outcome)) {
 		return
 	}
 	s.aside(done, func(ctx context.Context) Outcome {
-		unready := s.guard(func() (Stop, error) { return "", s.ready(ctx) })
+		unready := s.guard(func() (Stop, error) { return "", s.Ready(ctx) })
 		if ctx.Err() != nil {
 			return Outcome{Stop: Cancelled}
 		}
@@ -76,7 +76,7 @@ func (s *Session) accept(blocks []Block) ([]Block, error) {
 
 func (s *Session) post(e entry) (r *run, isNew bool) {
 	if r, isNew = s.mailbox.post(s.ctx, e); isNew {
-		s.background.Go(func() { s.run(r) })
+		s.spawn(func() { s.run(r) })
 	}
 	return r, isNew
 }

@@ -92,9 +92,9 @@ func names(t *tools.Tool) func(string) bool {
 	}
 }
 
-// ready brings the configuration and the features up to date, asking the user
+// Ready brings the configuration and the features up to date, asking the user
 // what must be asked, and warns of what will have no effect.
-func (s *Session) ready(ctx context.Context) error {
+func (s *Session) Ready(ctx context.Context) error {
 	if s.parent != nil {
 		return nil
 	}
@@ -120,13 +120,9 @@ func (s *Session) ready(ctx context.Context) error {
 	return cmp.Or(s.setup.Load().profile.Err, s.checkToolNames())
 }
 
-// upstreamTools may be named in settings that upstream Maki shares.
-var upstreamTools = strings.Fields("batch code_execution edit_lines index insert_lines memory question skill task " +
-	"task_message task_stop tool_search view_image webfetch websearch")
-
-// knows reports whether a name in the user's settings is a tool's, here or upstream.
+// knows reports whether a name in the user's settings is a tool's, in this session or in others.
 func (k *kit) knows(name string) bool {
-	return slices.ContainsFunc(k.all, func(t *tools.Tool) bool { return names(t)(name) }) || slices.Contains(upstreamTools, permission.ToolName(name))
+	return slices.ContainsFunc(k.all, func(t *tools.Tool) bool { return names(t)(name) }) || config.IsBuiltIn(permission.ToolName(name))
 }
 
 func (s *Session) checkToolNames() error {

@@ -66,7 +66,8 @@ func (s *Session) chosen() choices {
 	return s.chosenLocked()
 }
 
-func (s *Session) modelSpec() string { return s.chosen().Model }
+// ModelSpec names the session's model, as far as that is chosen.
+func (s *Session) ModelSpec() string { return s.chosen().Model }
 
 // Options returns the session's options.
 func (s *Session) Options() Options {
@@ -121,7 +122,7 @@ func (s *Session) settleModel() {
 
 // ensureModel finds a model for a session that has been given none.
 func (s *Session) ensureModel() {
-	if s.modelSpec() == "" {
+	if s.ModelSpec() == "" {
 		found := s.setup.Load().catalog.Default(s.ctx)
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -141,7 +142,7 @@ func (s *Session) remember(spec string) {
 func (s *Session) choose(change func(*choices)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	c := s.state.choices
+	c, before := s.state.choices, s.chosenLocked()
 	if change(&c); c == s.state.choices {
 		return nil
 	}
@@ -149,7 +150,7 @@ func (s *Session) choose(change func(*choices)) error {
 		return err
 	}
 	s.refreshPolicyLocked()
-	s.showLocked(OptionsChanged{s.optionsLocked()})
+	s.showLocked(OptionsChanged{s.optionsLocked(), s.Catalog().Describe(before.Model).Spec(), before.Level})
 	return nil
 }
 

@@ -154,6 +154,7 @@ func digest(texts ...string) string {
 func (t *turn) enterEpoch(force bool) error {
 	t.equipped = t.kit.Load()
 	framing, specs := t.framing(), t.toolSpecs()
+	framing.before = join("\n\n", t.model.SystemPrefix, framing.before)
 	identity := []string{t.model.Spec(), framing.before, framing.after}
 	for _, spec := range specs {
 		identity = append(identity, spec.Name, spec.Description, string(spec.Schema))
@@ -198,7 +199,7 @@ func (h *Host) Preview(setup Setup, id PromptID, mode Mode) (system string, spec
 		return "", nil, err
 	}
 	defer s.release()
-	if err := s.ready(s.ctx); err != nil {
+	if err := s.Ready(s.ctx); err != nil {
 		return "", nil, err
 	}
 	s.promptID, s.audience = id, id.Audience()

@@ -2,6 +2,7 @@ package session
 
 import (
 	"crypto/rand"
+	"time"
 
 	"maki/internal/jsonx"
 	"maki/providers"
@@ -99,6 +100,7 @@ func (s *Session) saveLocked(r record) error {
 	} else if s.log == nil {
 		return nil
 	}
+	s.updated = time.Now()
 	defer s.dirty.Store(true)
 	return s.log.Append(jsonx.Append(nil, &r))
 }

@@ -57,7 +57,7 @@ func (s *Session) run(r *run) {
 	if r.woken {
 		s.ShowFailure(outcome)
 	}
-	if r.model != "" && s.parent == nil && r.model == s.setup.Load().catalog.Describe(s.modelSpec()).Spec() {
+	if r.model != "" && s.parent == nil && r.model == s.setup.Load().catalog.Describe(s.ModelSpec()).Spec() {
 		s.remember(r.model)
 	}
 	s.mailbox.end(r, outcome)

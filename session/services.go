@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"maki/internal/config"
@@ -35,25 +36,47 @@ type Status struct {
 	Title           string
 	Context, Window int // In tokens.
 	Spent           providers.Usage
-	Reports         int // That wait for the model.
+	Reports         int       // That wait for the model.
+	Updated         time.Time // Zero unless it has changed since it opened.
 }
 
 // Status returns how the session stands.
 func (s *Session) Status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Status{s.state.title, s.state.size(), s.windowLocked(), s.state.spent, len(s.state.reports)}
+	return Status{s.state.title, s.state.size(), s.windowLocked(), s.state.spent, len(s.state.reports), s.updated}
 }
 
 // StateDir is where Maki keeps its own files, which may lie inside the session's folder.
 func (s *Session) StateDir() string { return s.host.records().State }
 
+// Context ends when the session closes.
+func (s *Session) Context() context.Context { return s.ctx }
+
 // Go runs work that ends with the session, which waits for it.
 func (s *Session) Go(work func(ctx context.Context)) {
 	release := s.Occupy()
-	s.background.Go(func() {
-		s.ShowFailure(s.guard(func() (Stop, error) { defer release(); work(s.ctx); return "", nil }))
-	})
+	s.spawn(func() { s.ShowFailure(s.guard(func() (Stop, error) { defer release(); work(s.ctx); return "", nil })) })
+}
+
+// spawn may be called at any time. Once the session has closed, the work finds its context ended.
+func (s *Session) spawn(work func()) {
+	s.ending.RLock()
+	defer s.ending.RUnlock()
+	if s.stopped {
+		go work()
+	} else {
+		s.background.Go(work)
+	}
+}
+
+// ModelOfTier returns the session's model or, for a lower tier than its own, one of that tier from its provider.
+func (s *Session) ModelOfTier(tier providers.Tier) string {
+	own := s.Catalog().Describe(s.ModelSpec())
+	if !tier.Valid() || slices.Index(providers.Tiers, tier) >= slices.Index(providers.Tiers, own.Rank()) {
+		return own.Spec()
+	}
+	return s.Catalog().OfTier(own.Spec(), tier)
 }
 
 // Say sends the user a message from Maki, which is saved with the session.
@@ -147,7 +170,7 @@ func (s *Session) clearRequest(ctx context.Context, model providers.Model) error
 func (s *Session) Model(spec string) (providers.Model, error) {
 	ctx, cancel := context.WithTimeout(s.ctx, 3*time.Second)
 	defer cancel()
-	_, model, err := s.setup.Load().catalog.Connect(ctx, cmp.Or(spec, s.modelSpec()), nil)
+	_, model, err := s.setup.Load().catalog.Connect(ctx, cmp.Or(spec, s.ModelSpec()), nil)
 	return model, err
 }
 
@@ -162,7 +185,7 @@ func (s *Session) consult(ctx context.Context, spec string, retries providers.Re
 	req := providers.Request{Conversation: new(providers.Conversation), Effort: providers.Adaptive}
 	req.Conversation.Begin(system)
 	req.Conversation.Append(providers.Message{Role: providers.User, Parts: []providers.Part{providers.Text(question)}})
-	provider, model, err := s.setup.Load().catalog.Connect(ctx, cmp.Or(spec, s.modelSpec()), req.Conversation.Tokens)
+	provider, model, err := s.setup.Load().catalog.Connect(ctx, cmp.Or(spec, s.ModelSpec()), req.Conversation.Tokens)
 	if err = cmp.Or(err, s.clearRequest(ctx, model)); err != nil {
 		return "", finish, err
 	}
@@ -182,12 +205,11 @@ func (s *Session) consult(ctx context.Context, spec string, retries providers.Re
 // Discover rereads the keys and waits for the providers' models, a named one's
 // among them. With refresh it asks them all again.
 func (s *Session) Discover(ctx context.Context, slug string, refresh bool) (_ []registry.Account, failures []error, err error) {
-	s.setup.Load().catalog.LoadCached(ctx)
-	if err := s.configure(); err != nil {
+	if err := s.Ready(ctx); err != nil {
 		return nil, nil, err
 	}
 	catalog := s.setup.Load().catalog
-	failures = catalog.Discover(ctx, cmp.Or(slug, s.modelSpec()), refresh, s.showOptions)
+	failures = catalog.Discover(ctx, cmp.Or(slug, s.ModelSpec()), refresh, s.showOptions)
 	s.showOptions()
 	return catalog.Accounts(slug, s.Options().Model.Provider), failures, nil
 }

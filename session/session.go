@@ -39,6 +39,8 @@ type Session struct {
 	ctx        context.Context // Ends when it closes.
 	cancel     context.CancelFunc
 	background sync.WaitGroup
+	ending     sync.RWMutex // Guards stopped, so that nothing joins background as it is waited for.
+	stopped    bool
 
 	mailbox mailbox
 	census  census
@@ -46,6 +48,8 @@ type Session struct {
 	kit     atomic.Pointer[kit]
 	policy  *atomic.Pointer[permission.Policy] // Shared with its subagents.
 	dirty   atomic.Bool                        // The log has records that are not yet durable.
+
+	warmed atomic.Bool
 
 	// Each keeps two of a kind of work from overlapping.
 	configuring, refreshing, syncing sync.Mutex
@@ -67,6 +71,7 @@ type Session struct {
 	deferred     []Notice // Until the streaming ends.
 	expectations []*expectation
 	lastReport   time.Time
+	updated      time.Time
 }
 
 func (h *Host) blank(setup Setup) *Session {
@@ -145,7 +150,8 @@ func (s *Session) endCallsLocked(reason string, show func(Event)) error {
 
 // Warm starts, in the background, the slow work that opening a session puts off.
 func (s *Session) Warm() {
-	s.background.Go(func() { s.setup.Load().catalog.Discover(s.ctx, s.modelSpec(), false, s.showOptions) })
+	s.warmed.Store(true)
+	s.discover()
 	for _, f := range s.extensions {
 		if f.Warm != nil && !s.Settings().Disabled[f.Name] {
 			s.Go(f.Warm)
@@ -153,11 +159,15 @@ func (s *Session) Warm() {
 	}
 }
 
+func (s *Session) discover() {
+	s.Go(func(ctx context.Context) { s.Catalog().Discover(ctx, s.ModelSpec(), false, s.showOptions) })
+}
+
 func (s *Session) showOptions() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() == nil {
-		s.showLocked(OptionsChanged{s.optionsLocked()})
+		s.showLocked(OptionsChanged{Options: s.optionsLocked()})
 		s.showUsageLocked()
 	}
 }
@@ -207,7 +217,14 @@ func (s *Session) close(why Ending) error {
 
 // release ends the session's goroutines and processes.
 func (s *Session) release() {
-	s.cancel()
-	s.background.Wait()
+	s.stop()
 	s.env.Workspace.Close()
+}
+
+func (s *Session) stop() {
+	s.cancel()
+	s.ending.Lock()
+	s.stopped = true
+	s.ending.Unlock()
+	s.background.Wait()
 }

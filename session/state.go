@@ -122,7 +122,7 @@ func (st *state) applyUser(r *userRecord, show func(Event)) {
 		parts, st.reports = reportParts(st.reports[:n]), slices.Clone(st.reports[n:])
 	}
 	for _, note := range r.Notes {
-		parts = append(parts, providers.Text(note))
+		parts = append(parts, providers.Text(note).From(providers.FromMaki))
 	}
 	if notes := len(parts); len(r.Blocks) > 0 {
 		st.lastPrompt, st.lastNotes = st.conversation.Len(), slices.Clip(parts)

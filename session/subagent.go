@@ -49,13 +49,21 @@ type Answer struct {
 	Spent providers.Usage
 }
 
+type taskKey struct{}
+
+// TaskOf returns the id of the subagent that a context belongs to, or "".
+func TaskOf(ctx context.Context) string {
+	id, _ := ctx.Value(taskKey{}).(string)
+	return id
+}
+
 // Delegate makes a subagent.
 func (s *Session) Delegate(d Delegation) *Subagent {
 	a := &Subagent{ID: "task-" + newMessageID(), name: d.Name, unattended: d.Unattended, parent: s, mirrors: map[string]string{}}
 	c := s.host.blank(Setup{ID: s.ID + "-" + a.ID, Client: a, SystemPrompt: d.System})
 	c.parent, c.promptID, c.audience = a, d.Prompt, d.Prompt.Audience()
 	c.roots, c.env, c.policy = s.roots, s.env.Fork(a.ID), s.policy
-	c.ctx, c.cancel = context.WithCancel(s.ctx)
+	c.ctx, c.cancel = context.WithCancel(context.WithValue(s.ctx, taskKey{}, a.ID))
 	c.setup.Store(s.setup.Load())
 
 	chosen := s.chosen()
@@ -107,10 +115,7 @@ func (a *Subagent) Send(message string) error {
 }
 
 // Close ends its work, and waits for that.
-func (a *Subagent) Close() {
-	a.child.cancel()
-	a.child.background.Wait()
-}
+func (a *Subagent) Close() { a.child.stop() }
 
 // clearRequest holds the subagent to the limits of the run that it works for.
 func (a *Subagent) clearRequest(model providers.Model) error {

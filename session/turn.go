@@ -55,7 +55,7 @@ func (s *Session) turn(r *run) (stop Stop, err error) {
 	spent, requests := s.Spent(), r.requests
 	s.show(TurnStarted{Text: providers.Join(s.mailbox.peek(r), providers.TextPart, "\n\n")})
 	defer func() {
-		ended := TurnEnded{Outcome: Outcome{Stop: stop, Err: err}, Dropped: t.dropped, Requests: r.requests - requests, Spent: s.Spent().Minus(spent)}
+		ended := TurnEnded{Outcome: Outcome{Stop: stop, Err: err}, Run: r.ctx, Dropped: t.dropped, Requests: r.requests - requests, Spent: s.Spent().Minus(spent)}
 		if errors.Is(err, ErrHalted) {
 			ended.Outcome = Outcome{Stop: EndTurn}
 		}
@@ -82,7 +82,7 @@ func (s *Session) beginTurn(r *run) (*turn, error) {
 	if r.woken && r.requests == 0 {
 		err = cmp.Or(err, s.Say("A background report has woken Maki. Any message but a slash command interrupts it."))
 	}
-	if err = cmp.Or(err, s.ready(r.ctx), r.ctx.Err()); err != nil {
+	if err = cmp.Or(err, s.Ready(r.ctx), r.ctx.Err()); err != nil {
 		return nil, err
 	}
 	t := &turn{Session: s, run: r, ctx: r.ctx, picked: s.chosen(), catalog: s.setup.Load().catalog, instructions: s.instructions(), guide: s.guide(r.ctx, s.promptID)}

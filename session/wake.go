@@ -55,13 +55,13 @@ func reportParts(reports []Report) (parts []providers.Part) {
 	var output []Report
 	for _, r := range reports {
 		if r.Verbatim {
-			parts = append(parts, providers.Text(defuse.Replace(r.Text)))
+			parts = append(parts, providers.Text(defuse.Replace(r.Text)).From(providers.FromReport))
 		} else {
 			output = append(output, r)
 		}
 	}
 	if output != nil {
-		parts = append(parts, providers.Text(reportsNote(output)))
+		parts = append(parts, providers.Text(reportsNote(output)).From(providers.FromReport))
 	}
 	return parts
 }
@@ -106,7 +106,7 @@ func (s *Session) Report(reports ...Report) {
 
 func (s *Session) nudge(wake bool) {
 	if r := s.mailbox.nudge(s.ctx, wake); r != nil {
-		s.background.Go(func() { s.run(r) })
+		s.spawn(func() { s.run(r) })
 	}
 }
 

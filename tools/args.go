@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -22,6 +23,18 @@ var aliases = map[string]string{"file_path": "path"}
 // with the slips mended that leave no doubt: "3" for 3, a list or object sent
 // as a string, null for an optional parameter. Its error lists every mistake.
 func CheckArgs(schema *jsonschema.Schema, args string) (jsonx.Raw, error) {
+	return checker{}.args(schema, args)
+}
+
+// CoerceArgs is CheckArgs as plugins expect it: it drops unknown parameters.
+func CoerceArgs(schema *jsonschema.Schema, args string) (jsonx.Raw, error) {
+	return checker{lenient: true}.args(schema, args)
+}
+
+// AliasKeyword gives a property, among its Extras, a second name.
+const AliasKeyword = "alias"
+
+func (c checker) args(schema *jsonschema.Schema, args string) (jsonx.Raw, error) {
 	var value jsonx.Raw
 	if strings.TrimSpace(args) == "" || strings.TrimSpace(args) == "null" {
 		args = "{}"
@@ -29,14 +42,16 @@ func CheckArgs(schema *jsonschema.Schema, args string) (jsonx.Raw, error) {
 	if err := jsonx.Unmarshal([]byte(args), &value); err != nil {
 		return nil, fmt.Errorf("the arguments are not valid JSON (%s); nothing was run", jsonx.Explain(err))
 	}
-	var c checker
 	if value = c.check(schema, value, ""); c.mistakes != nil {
 		return nil, errors.New(strings.Join(c.mistakes[:min(len(c.mistakes), 10)], "\n"))
 	}
 	return value, nil
 }
 
-type checker struct{ mistakes []string }
+type checker struct {
+	lenient  bool
+	mistakes []string
+}
 
 func (c *checker) fail(path, format string, args ...any) jsonx.Raw {
 	subject := "invalid arguments: "
@@ -56,7 +71,7 @@ func (c *checker) check(s *jsonschema.Schema, value jsonx.Raw, path string) json
 		}
 	}
 	switch kind := value.Kind(); {
-	case s.Type == "":
+	case s.Type == "", s.Type == "null" && kind == 'n':
 		return value
 	case s.Type == "object" && kind == '{':
 		return c.object(s, value, path)
@@ -83,14 +98,16 @@ func (c *checker) object(s *jsonschema.Schema, value jsonx.Raw, path string) jso
 		path += "."
 	}
 	for alias, name := range aliases {
-		_, known := s.Properties.Get(name)
-		if given[alias] != nil && known && (given[name] == nil || given[name].Kind() == 'n' || string(given[name]) == string(given[alias])) {
+		if given[alias] != nil && s.Properties.Value(name) != nil && s.Properties.Value(alias) == nil && (given[name] == nil || given[name].Kind() == 'n' || string(given[name]) == string(given[alias])) {
 			given[name] = given[alias]
 			delete(given, alias)
 		}
 	}
 	checked := map[string]jsonx.Raw{}
 	for name, property := range s.Properties.FromOldest() {
+		if alias, ok := property.Extras[AliasKeyword].(string); ok && (given[name] == nil || given[name].Kind() == 'n') {
+			given[name] = given[alias]
+		}
 		if v := given[name]; v != nil && v.Kind() != 'n' {
 			checked[name] = c.check(property, v, path+name)
 		} else if slices.Contains(s.Required, name) {
@@ -100,7 +117,9 @@ func (c *checker) object(s *jsonschema.Schema, value jsonx.Raw, path string) jso
 	}
 	// Dropping an unknown parameter could turn a careful call into a careless one.
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if given[name].Kind() != 'n' {
+		if c.lenient && s.AdditionalProperties != nil {
+			checked[name] = given[name]
+		} else if !c.lenient && given[name].Kind() != 'n' {
 			c.fail(path+name, "unknown; the parameters are: %s", strings.Join(slices.Collect(s.Properties.KeysFromOldest()), ", "))
 		}
 	}
@@ -116,7 +135,7 @@ func (c *checker) array(s *jsonschema.Schema, value jsonx.Raw, path string) json
 		return c.fail(path, "needs at least %s", text.Count(int(*s.MinItems), "item"))
 	}
 	for i, item := range items {
-		items[i] = c.check(s.Items, item, fmt.Sprintf("%s[%d]", path, i))
+		items[i] = c.check(cmp.Or(s.Items, jsonschema.TrueSchema), item, fmt.Sprintf("%s[%d]", path, i))
 	}
 	return jsonx.Append(nil, items)
 }

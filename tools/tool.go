@@ -43,6 +43,7 @@ const (
 	Main Audience = 1 << iota
 	General
 	Research
+	Nobody // For callers that Maki has not.
 )
 
 // Serves reports whether an audience may call the tool.

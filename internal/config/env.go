@@ -62,6 +62,15 @@ func (e Env) Get(name string) string {
 	return strings.TrimSpace(e.files[name])
 }
 
+// Lookup returns a variable as it is, and whether it is set at all.
+func (e Env) Lookup(name string) (string, bool) {
+	value, set := os.LookupEnv(name)
+	if own, inFile := e.files[name]; inFile && strings.TrimSpace(value) == "" {
+		return own, true
+	}
+	return value, set
+}
+
 // Values returns every value that name has, the overridden one too.
 func (e Env) Values(name string) []string {
 	return []string{os.Getenv(name), e.files[name]}

@@ -1,5 +1,10 @@
 package config
 
+import (
+	"slices"
+	"strings"
+)
+
 // Plugins is the plugins table of maki.setup: the options of built-in tools and
 // features. Each also takes enabled, which Setup.Disabled records.
 type Plugins struct {
@@ -13,6 +18,20 @@ type Plugins struct {
 	Skill    Skill    `lua:"skill"`
 	Task     Task     `lua:"task"`
 	SSH      SSH      `lua:"maki_ssh"`
+}
+
+// BuiltIns are the names under plugins that are Maki's own: its features, tools and some commands.
+var BuiltIns = strings.Fields(`goal get_goal update_goal monitor monitor_list monitor_stop provider model pin maki_ssh mcp commands undo
+	bash read write edit multiedit list glob grep index move todo_write webfetch question memory skill task tool_search
+	ssh_bash ssh_read ssh_write ssh_edit ssh_multiedit ssh_list ssh_glob ssh_grep ssh_index
+	help status usage context compact permissions init review pins unpin monitors tasks changes redo reload packupdate packdel`)
+
+// LeftOut are upstream's tools that Maki has not. Settings may name them.
+var LeftOut = strings.Fields("batch code_execution edit_lines insert_lines task_message task_stop view_image websearch")
+
+// IsBuiltIn reports whether a name under plugins is that of a part of Maki, here or upstream.
+func IsBuiltIn(name string) bool {
+	return slices.Contains(BuiltIns, name) || slices.Contains(LeftOut, name)
 }
 
 // Bash is plugins.bash.

@@ -36,6 +36,9 @@ type Effort string
 // Share is a part of a model's window. In Lua it is "20%" or a number of tokens.
 type Share struct{ Percent, Tokens int }
 
+// DefaultBufferPercent is the share of a window that is kept free for a reply.
+const DefaultBufferPercent = 20
+
 // Of returns the share in tokens, or 0 if it is unset.
 func (s Share) Of(window int) int { return cmp.Or(s.Tokens, window*s.Percent/100) }
 

@@ -36,8 +36,8 @@ func sealed() *lua.LTable {
 }
 
 // NewList returns a table that encodes as an array even when empty.
-func NewList(L *lua.LState, size int) *lua.LTable {
-	list := L.CreateTable(size, 0)
+func NewList(l *lua.LState, size int) *lua.LTable {
+	list := l.CreateTable(size, 0)
 	list.Metatable = listTag
 	return list
 }
@@ -51,8 +51,8 @@ type Nulls struct {
 var lenient = []jsontext.Options{jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)}
 
 // FromJSON decodes one JSON value.
-func FromJSON(L *lua.LState, data []byte, nulls Nulls) (lua.LValue, error) {
-	r := reader{L, jsontext.NewDecoder(bytes.NewBuffer(data), lenient...), nulls}
+func FromJSON(l *lua.LState, data []byte, nulls Nulls) (lua.LValue, error) {
+	r := reader{l, jsontext.NewDecoder(bytes.NewBuffer(data), lenient...), nulls}
 	v, err := r.value(false)
 	if err == nil {
 		if _, more := r.in.ReadToken(); !errors.Is(more, io.EOF) {

@@ -54,7 +54,9 @@ func open[T any](s Store, path string) file[T] {
 	return file[T]{path, s.Dirs.Own("pack.lock")}
 }
 
-func (s Store) lock() file[lockFile] { return open[lockFile](s, filepath.Join(s.Dirs.Config, LockFile)) }
+func (s Store) lock() file[lockFile] {
+	return open[lockFile](s, filepath.Join(s.Dirs.Config, LockFile))
+}
 func (s Store) added() file[addedFile] {
 	return open[addedFile](s, filepath.Join(s.Dirs.Config, AddedFile))
 }

@@ -136,35 +136,50 @@ func (s Store) Lock(p *Package) error {
 	})
 }
 
-// Update is a newer checkout of a package, which Lock puts to use.
+// Update is another checkout of a package than the one in use.
 type Update struct {
-	From, To *Package
-	Review   string // What changes, in Markdown.
+	To     *Package
+	Review string // What changes, in Markdown.
+	Widens bool   // It asks for what has not been approved.
 }
 
-// Check fetches a package, and returns its update, or nil if there is none.
-func (s Store) Check(ctx context.Context, spec Spec) (*Update, error) {
+// Update fetches a package and, if it has changed and the user agrees, locks the
+// new revision. It approves nothing. It returns a line on how that went.
+func (s Store) Update(ctx context.Context, spec Spec, agree func(*Update) (bool, error)) (line string, updated bool, err error) {
 	from, err := s.Install(ctx, spec)
 	if err != nil {
-		return nil, err
+		return "", false, err
 	}
 	to, err := s.obtain(ctx, spec, "")
 	if err != nil || to.Rev == from.Rev {
-		return nil, err
+		return spec.Name + " is up to date.", false, err
+	} else if to.Fault != nil {
+		return "", false, to.Fault
 	}
-	review := fmt.Sprintf("%s would go from `%.8s` to `%.8s`.", text.Code(spec.Name), from.Rev, to.Rev)
+	agreed, err := agree(&Update{to, s.review(ctx, from, to), !s.Covers(to)})
+	if err = cmp.Or(ctx.Err(), err); err != nil || !agreed {
+		return fmt.Sprintf("%s stays at %.8s.", spec.Name, from.Rev), false, err
+	}
+	if line = fmt.Sprintf("Updated %s from %.8s to %.8s.", spec.Name, from.Rev, to.Rev); !s.Covers(to) {
+		line += fmt.Sprintf(" It does not load until you approve it: `maki pack approve %s`.", spec.Name)
+	}
+	return line, true, s.Lock(to)
+}
+
+func (s Store) review(ctx context.Context, from, to *Package) string {
+	const most = 24 << 10
+	review := fmt.Sprintf("%s would go from `%.8s` to `%.8s`.", text.Code(to.Name), from.Rev, to.Rev)
 	for _, args := range [][]string{
 		{"log", "--oneline", "--no-decorate", "--left-right", "-50", from.Rev + "..." + to.Rev},
-		{"diff", "--no-ext-diff", "--no-textconv", "--patch-with-stat", from.Rev, to.Rev},
+		{"diff", "--no-ext-diff", "--no-textconv", "--no-color", "--patch-with-stat", from.Rev, to.Rev},
 	} {
-		const most = 24 << 10
-		shown, err := s.git(ctx, spec.Name, args...)
+		shown, err := s.git(ctx, to.Name, args...)
 		if err != nil {
-			shown = "The old revision is no longer in the repository, so it cannot be compared."
+			return review + " The old revision is no longer in the repository, so compare " + text.Code(from.Dir) + " with " + text.Code(to.Dir) + "."
 		} else if len(shown) > most {
 			shown = text.Head(shown, most) + "\n[There is more: compare " + from.Dir + " with " + to.Dir + ".]"
 		}
 		review += "\n\n" + text.Fence(shown)
 	}
-	return &Update{from, to, review}, ctx.Err()
+	return review
 }

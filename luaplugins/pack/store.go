@@ -14,6 +14,7 @@ import (
 	"sync"
 
 	"maki/internal/config"
+	"maki/internal/text"
 )
 
 // Store is the packages of one user.
@@ -169,19 +170,49 @@ func exists(path string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// Unapproved returns what a package asks beyond what the user has approved for
-// it, and whether they have ever approved it from this source.
-func (s Store) Unapproved(p *Package) (more []string, known bool, err error) {
-	if p.Src == "" {
-		return nil, true, nil
+// Approved returns what the user has given a package from this source, and whether they have approved it at all.
+func (s Store) Approved(spec Spec) (given Request, known bool, err error) {
+	if spec.Src == "" {
+		return given, false, nil
 	}
 	f, err := s.approvals().read()
-	a, known := f.Entries[p.Name]
-	if !known || strings.TrimSpace(a.Src) != p.Src {
-		return p.Request.Beyond(Request{}), false, err
+	a, known := f.Entries[spec.Name]
+	if !known || strings.TrimSpace(a.Src) != spec.Src {
+		return given, false, err
 	}
 	grants, _ := ParseGrants(a.Permissions...) // A later Maki may know more of them.
-	return p.Request.Beyond(Request{Grants: grants, Hosts: a.Hosts, Providers: a.Providers}), true, nil
+	return Request{Grants: grants, Hosts: a.Hosts, Providers: a.Providers}, true, nil
+}
+
+// Covers reports whether the user has approved all that a package asks.
+func (s Store) Covers(p *Package) bool {
+	given, known, _ := s.Approved(p.Spec)
+	return known && p.Request.Beyond(given) == nil
+}
+
+// Describe says, in Markdown, what approving a package would give it.
+func (s Store) Describe(p *Package) string {
+	out := fmt.Sprintf("%s, from %s at `%.8s`, asks for:\n%s", text.Code(p.Name), text.Code(p.Src), p.Rev, p.Request.Describe())
+	if given, known, _ := s.Approved(p.Spec); known && !s.Covers(p) {
+		out += "\n\nNew since you approved it: " + text.Line(strings.Join(p.Request.Beyond(given), ", "), 2000) + "."
+	}
+	return out
+}
+
+// Reserved reports whether a name is that of a part of Maki, which no package from git may have.
+func Reserved(name string) bool {
+	name = strings.ToLower(name)
+	return config.IsBuiltIn(name) && name != "maki_ssh" || slices.Contains([]string{"user", "project", config.InitFile, "runinfra", "fireworks-ai"}, name)
+}
+
+// Select returns the specs of some names or, without any, all.
+func Select(specs []Spec, names []string) ([]Spec, error) {
+	for _, name := range names {
+		if !slices.ContainsFunc(specs, func(s Spec) bool { return s.Name == name }) {
+			return nil, fmt.Errorf("no package from git is named %q; `maki pack list` shows them", name)
+		}
+	}
+	return slices.DeleteFunc(specs, func(s Spec) bool { return len(names) > 0 && !slices.Contains(names, s.Name) }), nil
 }
 
 // Approve records that the user gives a package what it asks.

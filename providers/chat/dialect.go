@@ -56,6 +56,12 @@ var (
 	Fireworks = Dialect{}
 )
 
+// WithoutStreamOptions returns the dialect for a server that refuses stream_options.
+func (d Dialect) WithoutStreamOptions() Dialect {
+	d.noStreamOptions = true
+	return d
+}
+
 // Describe returns what a model's id tells of its thinking.
 func (d Dialect) Describe(id string) providers.Model {
 	id = strings.ToLower(id)

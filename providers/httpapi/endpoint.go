@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"slices"
@@ -64,6 +65,22 @@ type Endpoint struct {
 
 	key     atomic.Int64 // The index of the key in use.
 	refused sync.Map     // The optional fields that a model has refused, by refusal.
+}
+
+// Credentials returns the headers that a request carries, the key among them.
+func (e *Endpoint) Credentials() http.Header { return e.header(int(e.key.Load())) }
+
+func (e *Endpoint) header(key int) http.Header {
+	header := http.Header{}
+	switch {
+	case len(e.Keys) == 0:
+	case e.KeyHeader != "":
+		header.Set(e.KeyHeader, e.Keys[key])
+	default:
+		header.Set("Authorization", "Bearer "+e.Keys[key])
+	}
+	maps.Copy(header, e.Header)
+	return header
 }
 
 // Get decodes the JSON at path into v.
@@ -127,15 +144,8 @@ func (e *Endpoint) request(ctx context.Context, method, url string, body [][]byt
 	if err != nil {
 		return nil, errors.Unwrap(err) // Without the URL, which may hold a password.
 	}
-	switch {
-	case len(e.Keys) == 0:
-	case e.KeyHeader != "":
-		req.Header.Set(e.KeyHeader, e.Keys[key])
-	default:
-		req.Header.Set("Authorization", "Bearer "+e.Keys[key])
-	}
-	if body != nil {
-		req.Header.Set("Content-Type", "application/json")
+	if req.Header = e.header(key); body != nil {
+		req.Header.Set("Content-Type", cmp.Or(req.Header.Get("Content-Type"), "application/json"))
 		req.GetBody = func() (io.ReadCloser, error) {
 			readers := make([]io.Reader, len(body))
 			for i, piece := range body {
@@ -147,9 +157,6 @@ func (e *Endpoint) request(ctx context.Context, method, url string, body [][]byt
 		for _, piece := range body {
 			req.ContentLength += int64(len(piece))
 		}
-	}
-	for name, values := range e.Header {
-		req.Header[name] = values
 	}
 	return req, nil
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"maki/internal/jsonx"
+	"maki/internal/netguard"
 	"maki/internal/text"
 	"maki/providers"
 )
@@ -30,6 +31,11 @@ func (e *Endpoint) networkFailure(ctx context.Context, err error) error {
 		return timeout
 	} else if ctx.Err() != nil {
 		return ctx.Err()
+	}
+	if own, ok := errors.AsType[*providers.Error](err); ok { // From a plugin's hook.
+		return own
+	} else if refused, ok := errors.AsType[*netguard.RefusedError](err); ok {
+		return e.Fail(providers.Rejected, refused.Error())
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err // The URL may hold a key.

@@ -29,7 +29,9 @@ type Catalog struct {
 
 func (c *Catalog) entry(slug string) (*entry, error) {
 	i := slices.IndexFunc(c.entries, func(e *entry) bool { return e.slug == slug })
-	if i >= 0 && c.entries[i].wire != "" {
+	if i >= 0 && c.usurps(c.entries[i]) {
+		i = -1
+	} else if i >= 0 && c.entries[i].wire != "" {
 		return c.entries[i], nil
 	}
 	if p, ok := c.listedProviders()[slug]; ok {
@@ -97,6 +99,11 @@ func (c *Catalog) parse(spec string) (*entry, string, error) {
 	} else if !c.allows(slug + "/" + id) {
 		return nil, "", &config.Error{Source: slug + "/" + id, Err: errors.New("allowed_models or excluded_models in init.lua rules this model out")}
 	}
+	if p := e.plugin; p != nil && p.Err == nil && id != "" {
+		if _, taken := p.Row(id); !taken {
+			return nil, "", &config.Error{Source: slug + "/" + id, Err: errors.New("the provider has no such model; `maki models` lists those that it has")}
+		}
+	}
 	if slices.Contains(c.entries, e) {
 		return e, id, nil
 	}
@@ -118,6 +125,10 @@ func (c *Catalog) allows(spec string) bool {
 }
 
 func (c *Catalog) connect(e *entry) (*service, error) {
+	if p := e.plugin; p != nil && p.Err != nil {
+		return nil, &config.Error{Source: e.slug, Err: fmt.Errorf("the provider is unavailable, as it belongs to the plugin %s, which %w. "+
+			"Mend the plugin, or release the name by removing or disabling it", p.Owner, p.Err)}
+	}
 	keys, source, err := c.keys(e)
 	if err != nil {
 		return nil, err
@@ -127,7 +138,7 @@ func (c *Catalog) connect(e *entry) (*service, error) {
 			Message: fmt.Sprintf("no API key. Run `maki auth login %s`, or set %s", e.slug, e.keyVars[0])}
 	}
 	c.registry.remember(e.keyVars[0], strings.Join(keys, ","))
-	base, _ := e.address(c.Env)
+	base, fromEnv := e.address(c.Env)
 	if !validURL(base) {
 		return nil, &config.Error{Source: e.slug, Err: fmt.Errorf(
 			"the base URL must begin with http:// or https://, and have no query; set %s, or base_url in %s", varName(e.slug, "BASE_URL"), c.file.Path)}
@@ -144,14 +155,14 @@ func (c *Catalog) connect(e *entry) (*service, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.registry.service(e, c.settings, base, keys, header), nil
+	return c.registry.service(e, c.settings, base, fromEnv || e.ownBase, keys, header), nil
 }
 
 // setUp reports whether the user has done something to choose a provider.
 func (c *Catalog) setUp(e *entry) bool {
 	_, fromEnv := e.address(c.Env)
 	_, source, _ := c.keys(e)
-	return source != Missing && (source != NotNeeded || fromEnv || e.configured)
+	return source != Missing && (source != NotNeeded || fromEnv || e.configured || e.plugin != nil)
 }
 
 // Check reports what would keep spec from being used, without any network.

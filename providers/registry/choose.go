@@ -33,7 +33,8 @@ func (c *Catalog) Default(ctx context.Context) string {
 	if _, _, err := c.parse(string(last)); errors.Is(err, errUnlisted) {
 		c.LoadCached(ctx)
 	}
-	if e, _, err := c.parse(string(last)); err == nil && c.Check(string(last)) == nil && (c.setUp(e) || e.local) {
+	// A plugin that has failed must not send the user's code to another provider unannounced.
+	if e, _, err := c.parse(string(last)); err == nil && (c.Check(string(last)) == nil && (c.setUp(e) || e.local) || e.plugin != nil && e.plugin.Err != nil) {
 		return string(last)
 	}
 	if c.settings.Default != "" {

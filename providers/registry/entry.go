@@ -41,13 +41,16 @@ type entry struct {
 	mayCut       bool // Its server may drop part of a long prompt without saying so.
 	defaultModel string
 	models       []providers.Model // The user's own rows.
-	configured   bool              // The user has a table for it.
+	configured   bool              // The user has a table for it,
+	ownBase      bool              // which has a base_url,
+	assigned     string            // or names the plugin that is to serve it.
+	plugin       *Plugin
 }
 
 // builtins are in the order in which one is picked for a user who names none.
 func builtins() []*entry {
 	cloud := func(slug, name, wire string, dialect chat.Dialect, baseURL, defaultModel string, keyVars ...string) *entry {
-		return &entry{slug: slug, name: name, wire: wire, dialect: dialect, baseURL: baseURL, defaultModel: defaultModel, keyVars: keyVars, discover: slug != "fireworks-ai"}
+		return &entry{slug: slug, name: name, wire: wire, dialect: dialect, baseURL: baseURL, defaultModel: defaultModel, keyVars: keyVars, discover: !slices.Contains(Pluggable, slug)}
 	}
 	own := func(e entry) *entry {
 		e.keyVars, e.keyOptional, e.discover = []string{varName(e.slug, "API_KEY")}, true, true

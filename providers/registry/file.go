@@ -2,6 +2,7 @@ package registry
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"os"
 	"slices"
@@ -28,13 +29,13 @@ type table struct {
 	Plan           string            `toml:"plan"`
 	DiscoverModels bool              `toml:"discover_models"`
 	Models         []modelRow        `toml:"models"`
+	Plugin         string            `toml:"plugin"`
 
 	// Upstream's keys that mean nothing here.
 	EnableFreeModels      any `toml:"enable_free_models"`
 	SubsidisedBy          any `toml:"subsidised_by"`
 	SupportsDeferredTools any `toml:"supports_deferred_tools"`
 	Overrides             any `toml:"overrides"`
-	Plugin                any `toml:"plugin"`
 }
 
 type modelRow struct {
@@ -50,21 +51,23 @@ type modelRow struct {
 	Output           float64                   `toml:"pricing_output"`
 	CacheRead        float64                   `toml:"pricing_cache_read"`
 	CacheWrite       float64                   `toml:"pricing_cache_write"`
+	Tier             providers.Tier            `toml:"tier"`
 
 	// Upstream's keys that mean nothing here.
-	Tier                 any `toml:"tier"`
 	SupportsToolExamples any `toml:"supports_tool_examples"`
 	FastInput            any `toml:"pricing_fast_input"`
 	FastOutput           any `toml:"pricing_fast_output"`
 }
 
-// readEntries returns the built-in providers as providers.toml changes them, then its own.
-func readEntries(f config.File) ([]*entry, error) {
+const providersFile = "providers.toml"
+
+// readEntries returns the built-in providers and the plugins' as providers.toml changes them, then its own.
+func readEntries(f config.File, plugins []*Plugin) ([]*entry, error) {
 	var tables map[string]table
 	if err := f.DecodeTOML(&tables); err != nil {
 		return nil, err
 	}
-	entries := builtins()
+	entries := withPlugins(plugins)
 	for _, slug := range slices.Sorted(maps.Keys(tables)) {
 		t := tables[slug]
 		i := slices.IndexFunc(entries, func(e *entry) bool { return e.slug == slug })
@@ -81,6 +84,11 @@ func readEntries(f config.File) ([]*entry, error) {
 			})
 		}
 		e := entries[i]
+		if e.assigned = strings.TrimSpace(t.Plugin); e.assigned != "" && e.plugin == nil && (e.wire == "" || slices.Contains(Pluggable, slug)) {
+			*e = *(&Plugin{Slug: slug, Owner: e.assigned, Granted: true, Err: errors.New("is not loaded, or has not registered it")}).entry()
+			e.assigned = e.plugin.Owner
+		}
+		e.ownBase = strings.TrimSpace(t.BaseURL) != ""
 		if strings.HasPrefix(strings.TrimSpace(t.BaseURL), "https://api.openai.com/") {
 			e.dialect = chat.OpenAI
 		}
@@ -104,7 +112,7 @@ func readEntries(f config.File) ([]*entry, error) {
 
 func (row modelRow) model() (m providers.Model, err error) {
 	m = providers.Model{
-		ID: row.ID, Temperature: row.Temperature, Window: int(row.ContextWindow), MaxOutput: int(row.MaxOutputTokens), Vision: providers.Supports(row.SupportsVision),
+		ID: row.ID, Tier: row.Tier, Temperature: row.Temperature, Window: int(row.ContextWindow), MaxOutput: int(row.MaxOutputTokens), Vision: providers.Supports(row.SupportsVision),
 		Thinking: providers.Thinking{Support: providers.Supports(row.SupportsThinking), Required: row.RequiresThinking},
 	}
 	if row.Input != nil {

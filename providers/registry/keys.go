@@ -19,29 +19,38 @@ import (
 // savedKey is the content of <state>/auth/<slug>.json, which upstream shares.
 type savedKey struct {
 	APIKey string `json:"api_key"`
+	Plugin string `json:"plugin,omitzero"` // The one that it was entered for, where that does not own the name.
 }
 
 func (r *Registry) keyPath(slug string) string { return filepath.Join(r.dirs.Keys(), slug+".json") }
 
-func (r *Registry) savedKey(slug string) (string, error) {
+func (r *Registry) savedKey(slug string) (saved savedKey, err error) {
 	f, err := config.ReadFile(r.keyPath(slug))
 	if err != nil || f.Text == "" {
-		return "", err
+		return saved, err
 	}
-	var saved savedKey
 	if jsonx.Unmarshal([]byte(f.Text), &saved) != nil {
-		return "", f.Errorf("unreadable; run `maki auth login %s` to replace it", slug)
+		return saved, f.Errorf("unreadable; run `maki auth login %s` to replace it", slug)
 	}
 	r.remember(varName(slug, "API_KEY"), saved.APIKey)
-	return strings.TrimSpace(saved.APIKey), nil
+	return saved, nil
+}
+
+// guest names the package that serves a provider without owning its name, if one does.
+func (e *entry) guest() string {
+	if p := e.plugin; p != nil && !p.Granted && !strings.HasSuffix(p.Owner, config.InitFile) {
+		return p.Owner
+	}
+	return ""
 }
 
 // SaveKey stores a provider's key.
 func (c *Catalog) SaveKey(slug, key string) error {
-	if _, err := c.entry(slug); err != nil {
+	e, err := c.entry(slug)
+	if err != nil {
 		return err
 	}
-	return atomicfile.WritePrivate(c.registry.keyPath(slug), jsonx.Append(nil, savedKey{key}))
+	return atomicfile.WritePrivate(c.registry.keyPath(slug), jsonx.Append(nil, savedKey{key, e.guest()}))
 }
 
 // ForgetKey removes a provider's saved key, and reports whether there was one.
@@ -84,8 +93,8 @@ func (c *Catalog) keys(e *entry) ([]string, KeySource, error) {
 	switch {
 	case err != nil:
 		return nil, Missing, err
-	case splitKeys(saved) != nil:
-		return splitKeys(saved), Saved, nil
+	case splitKeys(saved.APIKey) != nil && (e.guest() == "" || e.guest() == saved.Plugin):
+		return splitKeys(saved.APIKey), Saved, nil
 	case splitKeys(e.key) != nil:
 		return splitKeys(e.key), FromFile, nil
 	case e.keyOptional:

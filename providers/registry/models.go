@@ -48,6 +48,9 @@ func (c *Catalog) models(e *entry) (models []providers.Model) {
 		first.ID = "" // The provider has retired it.
 	}
 	seen := map[string]bool{"": true}
+	if e.plugin != nil {
+		listed = slices.Concat(e.plugin.Models, listed)
+	}
 	for _, m := range slices.Concat([]providers.Model{first}, e.models, listed) {
 		if !seen[m.ID] && c.allows(e.slug+"/"+m.ID) {
 			seen[m.ID], models = true, append(models, providers.Model{Provider: e.slug, ID: m.ID, Name: m.Name})
@@ -75,6 +78,14 @@ func (c *Catalog) describe(e *entry, s *service, id string, prompt func() int) p
 		served = s.detail(id).get().Over(pick(s.listing.get(), id))
 	}
 	known := served.Over(pick(c.cataloged(e), id)).Over(e.guess(id))
+	if p := e.plugin; p != nil && p.Err == nil {
+		stated, _ := p.Row(id)
+		if known = stated.Over(served).Over(p.Defaults).Over(known); p.NoCap {
+			known.MaxOutput = 0
+		}
+	} else if slices.Contains(Pluggable, e.slug) { // Their catalog entries give the whole window as the limit.
+		known.MaxOutput = 0
+	}
 	if e.wire == ollamaWire && s != nil {
 		own.Window = c.ollamaWindow(s, id, own.Window, known, prompt)
 	}

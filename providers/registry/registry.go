@@ -47,17 +47,17 @@ func New(ctx context.Context, dirs config.Dirs, secrets *secret.Set, log *zap.Lo
 }
 
 // Open reads providers.toml and returns the providers as env and settings have them.
-func (r *Registry) Open(env config.Env, settings config.Models, _ []*Plugin) (*Catalog, error) {
-	f, err := config.ReadFile(filepath.Join(r.dirs.Config, "providers.toml"))
+func (r *Registry) Open(env config.Env, settings config.Models, plugins []*Plugin) (*Catalog, error) {
+	f, err := config.ReadFile(filepath.Join(r.dirs.Config, providersFile))
 	if err != nil {
 		return nil, err
 	}
-	entries, err := readEntries(f)
+	entries, err := readEntries(f, plugins)
 	if err != nil {
 		return nil, err
 	}
 	c := &Catalog{Env: env, settings: settings, registry: r, file: f, entries: entries}
-	c.secretVars = c.learnSecrets()
+	c.secretVars, c.Warnings = c.learnSecrets(), c.pluginWarnings()
 	return c, nil
 }
 
@@ -88,19 +88,26 @@ func (r *Registry) client(settings config.Models) *http.Client {
 	return r.clients[settings.ConnectSeconds]
 }
 
-func (r *Registry) service(e *entry, settings config.Models, base string, keys []string, header http.Header) *service {
-	id := fmt.Sprint(e.slug, e.wire, base, keys, header, settings.ConnectSeconds, settings.IdleSeconds, settings.TotalSeconds)
+func (r *Registry) service(e *entry, settings config.Models, base string, chosen bool, keys []string, header http.Header) *service {
+	id := fmt.Sprint(e.slug, e.wire, base, chosen, keys, header, settings.ConnectSeconds, settings.IdleSeconds, settings.TotalSeconds)
 	if e.topP != nil {
 		id += fmt.Sprint(" ", *e.topP)
 	}
 	client := r.client(settings)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.services[id] == nil {
-		r.services[id] = &service{Provider: e.speak(&httpapi.Endpoint{
+	services, speak := r.services, e.speak
+	if p := e.plugin; p != nil {
+		if p.services == nil {
+			p.services = map[string]*service{}
+		}
+		services, speak = p.services, func(endpoint *httpapi.Endpoint) providers.Provider { return p.Serve(endpoint, chosen, e.speak) }
+	}
+	if services[id] == nil {
+		services[id] = &service{Provider: speak(&httpapi.Endpoint{
 			Client: client, Name: e.slug, BaseURL: base, Header: header, Keys: keys,
 			Idle: time.Duration(settings.IdleSeconds) * time.Second, Total: time.Duration(settings.TotalSeconds) * time.Second,
 		})}
 	}
-	return r.services[id]
+	return services[id]
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"maki/internal/config"
 	"maki/internal/text"
 	"maki/providers"
 )
@@ -15,7 +16,7 @@ import (
 // Limit is the size at which compaction begins. The rest is room for the reply:
 // the buffer, if the user has set one.
 func Limit(window, buffer int) int {
-	return window - min(cmp.Or(buffer, min(window/5, 40_000)), window*3/4)
+	return window - min(cmp.Or(buffer, min(window*config.DefaultBufferPercent/100, 40_000)), window*3/4)
 }
 
 // OldResultSize is the most bytes that an old tool result keeps.

@@ -27,7 +27,8 @@ var Unattended = []string{
 	"CDPATH=", // The permission gate takes cd at its word.
 }
 
-var shellPath = sync.OnceValue(func() string {
+// ShellPath is the shell that runs commands on this machine.
+var ShellPath = sync.OnceValue(func() string {
 	if bash, err := exec.LookPath("bash"); err == nil {
 		return bash
 	}
@@ -47,7 +48,7 @@ func newRunner(environ func() []string) *runner {
 }
 
 // Shell implements Workspace.
-func (*runner) Shell() string { return strings.TrimSuffix(filepath.Base(shellPath()), ".exe") }
+func (*runner) Shell() string { return strings.TrimSuffix(filepath.Base(ShellPath()), ".exe") }
 
 // Run implements Workspace.
 func (r *runner) Run(ctx context.Context, c Command) (Exit, error) {
@@ -58,7 +59,7 @@ func (r *runner) Run(ctx context.Context, c Command) (Exit, error) {
 	if err != nil {
 		return Exit{}, err
 	}
-	cmd := exec.Command(shellPath(), "-c", "--", c.Script)
+	cmd := exec.Command(ShellPath(), "-c", "--", c.Script)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = c.Dir, out[0].w, out[len(out)-1].w
 	cmd.Env = slices.Concat(r.environ(), Unattended, []string{"PWD=" + c.Dir})
 	defer func(began time.Time) { r.spans.Add(began, time.Now()) }(time.Now())

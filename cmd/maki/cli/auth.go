@@ -49,6 +49,9 @@ func (a *app) login(cmd *cobra.Command, args []string) error {
 	if i < 0 {
 		return cmp.Or(catalog.Check(slug), session.Invalid("%q is not a provider's name", slug))
 	}
+	if plugin := catalog.PluginOf(slug); plugin != nil && plugin.Login != nil {
+		return plugin.Login(cmd.Context(), terminal(cmd))
+	}
 	key, err := ask(cmd.Context(), accounts[i].Name+" API key: ", true)
 	if err != nil {
 		return err
@@ -64,6 +67,15 @@ func (a *app) login(cmd *cobra.Command, args []string) error {
 		fmt.Printf("%s is set, and is used in its place.\n", accounts[i].KeyVar)
 	}
 	return nil
+}
+
+func terminal(cmd *cobra.Command) registry.Terminal {
+	return registry.Terminal{
+		Print: func(line string) { fmt.Println(plainText(line)) },
+		Ask: func(label string, secret bool) (string, error) {
+			return ask(cmd.Context(), strings.TrimRight(plainText(label), ": ")+": ", secret)
+		},
+	}
 }
 
 func pickProvider(cmd *cobra.Command, accounts []registry.Account) (string, error) {
@@ -87,7 +99,9 @@ func (a *app) logout(cmd *cobra.Command, args []string) error {
 	}
 	catalog.Await(cmd.Context(), args[0])
 	forgot, err := catalog.ForgetKey(args[0])
-	if forgot {
+	if plugin := catalog.PluginOf(args[0]); err == nil && plugin != nil && plugin.Logout != nil {
+		return plugin.Logout(cmd.Context(), terminal(cmd))
+	} else if forgot {
 		fmt.Printf("Removed the saved key for %s.\n", args[0])
 	} else if err == nil {
 		fmt.Printf("There is no saved key for %s.\n", args[0])

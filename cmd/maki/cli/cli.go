@@ -41,6 +41,7 @@ func (c exitCode) Error() string { return fmt.Sprint("exit status ", int(c)) }
 type app struct {
 	settings config.Settings
 	secrets  secret.Set
+	plugins  luaplugins.Manager
 	host     *session.Host // Set once the command line has been accepted.
 }
 
@@ -53,7 +54,7 @@ func Main() int {
 
 	a := new(app)
 	cmd, err := a.root().ExecuteContextC(ctx)
-	if err == nil {
+	if a.plugins.Close(); err == nil {
 		return 0
 	}
 	if code, ok := errors.AsType[exitCode](err); ok {
@@ -133,6 +134,6 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	a.host = session.NewHost(cmd.Context(), dirs, a.settings, &a.secrets, log, a.features()...)
-	a.host.Scripts = luaplugins.Init{Dirs: dirs}
+	a.plugins.Attach(cmd.Context(), a.host)
 	return nil
 }

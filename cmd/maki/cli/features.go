@@ -27,5 +27,6 @@ func (a *app) features() []session.Extension {
 		skill.Extension,
 		custom.Extension,
 		mcpservers.Extension(Version),
+		a.plugins.Extension,
 	}
 }

@@ -20,6 +20,9 @@ func (a *app) modelsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, warning := range catalog.Warnings {
+				fmt.Fprintln(os.Stderr, "maki: warning:", a.secrets.Mask(warning))
+			}
 			spec := cmp.Or(a.settings.Model, catalog.Default(cmd.Context()))
 			for _, failure := range catalog.Discover(cmd.Context(), spec, refresh, func() {}) {
 				fmt.Fprintln(os.Stderr, "maki: warning:", a.secrets.Mask(failure.Error()))

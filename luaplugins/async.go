@@ -1,0 +1,257 @@
+package luaplugins
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"maki/luaplugins/vm"
+)
+
+// runLimit bounds a task of async.run.
+const runLimit = time.Minute
+
+func asyncAPI() topic {
+	return topic{"Tasks", "One task runs at a time, and others get their turn when it waits. One that runs for five seconds without waiting is stopped.", []*function{
+		def("async.run(fn, on_finish?)", asyncRun, "Runs fn beside the caller, for up to a minute, and then `on_finish(err, result)`. It is cancelled with its caller.").throws(),
+		def("async.spawn(fn)", asyncSpawn, "Runs fn for as long as the plugin is loaded, from when its load ends.").throws(),
+		def("defer_fn(fn, ms)", deferFn, "Runs fn after a while, though the caller has ended.").throws(),
+		def("Task:cancel()", (*handle).stop, "Cancels the task."), def("Task:stop()", (*handle).stop, "Cancels the task."),
+		def("async.sleep(ms)", sleep, "Waits. It throws if the task is cancelled.").waits().throws(),
+		def("async.on_cancel(fn)", onCancel, "Has fn called with `cancelled`, `timeout` or `stopped` if the caller is. It may call ctx:finish.").throws(),
+		def("async.gather(fns)", gather, "Runs functions side by side, and returns their outcomes in order.").throws(),
+		def("async.join(max, fns)", join, "Runs functions, max at a time, and throws the first error once all have ended.").throws(),
+		def("async.await(argc, fn, ...)", awaitCallback, "Calls fn with a callback as argument number argc, and returns what that is called with.").throws(),
+		def("async.wrap(argc, fn)", wrapCallback, "Returns a function that is async.await of fn."),
+		def("async.semaphore(permits)", newSemaphore, "Returns a semaphore. A task that fails gives its permits back."),
+		def("Semaphore:acquire()", (*semaphore).acquire, "Waits for a permit.").throws(),
+		def("Semaphore:try_acquire()", (*semaphore).tryAcquire, "Returns a permit if one is free."),
+		def("Permit:release()", (*permit).release, "Gives the permit back. It throws if called twice.").throws(),
+	}}
+}
+
+func asyncRun(c *call, fn, onFinish *lua.LFunction) error {
+	e, o := c.errand, c.o
+	return c.spawn(e, func(begun func()) {
+		var results []lua.LValue
+		err := e.doWithin(o, runLimit, func(c *call) (err error) {
+			begun()
+			results, err = vm.Call(c.L, fn)
+			return err
+		})
+		if failure := err; onFinish != nil {
+			err = e.doWithin(o, runLimit, func(c *call) error {
+				_, err := c.invoke(onFinish, errorValue(failure), first(results))
+				return err
+			})
+		}
+		e.fail(o, err)
+	})
+}
+
+func errorValue(err error) lua.LValue {
+	if err == nil {
+		return lua.LNil
+	}
+	return lua.LString(plain(err).Error())
+}
+
+// handle is a task that outlives the one that started it.
+type handle struct{ *errand }
+
+func (*handle) Class() string { return "Task" }
+
+func (h *handle) stop() { h.cancel(errStopped) }
+
+func asyncSpawn(c *call, fn *lua.LFunction) (*handle, error) {
+	return c.detach(c.o.errand(c.seat), fn, 0)
+}
+
+func deferFn(c *call, fn *lua.LFunction, ms float64) (*handle, error) {
+	e := c.o.errand(c.seat)
+	c.outlive(e, "a timer of "+c.o.String())
+	return c.detach(e, fn, duration(ms, time.Millisecond))
+}
+
+func (c *call) detach(e *errand, fn *lua.LFunction, delay time.Duration) (*handle, error) {
+	o := c.o
+	defer e.release()
+	return &handle{e}, c.spawn(e, func(begun func()) {
+		if delay > 0 || o.loading() {
+			begun() // It has given up its place.
+		}
+		if cmp.Or(await(e.ctx, o.loaded), pause(e.ctx, delay)) == nil {
+			e.fail(o, e.do(e.ctx, o, func(c *call) error {
+				begun()
+				_, err := vm.Call(c.L, fn)
+				return err
+			}))
+		}
+	})
+}
+
+func sleep(c *call, ms float64) error { return pause(c.ctx, duration(ms, time.Millisecond)) }
+
+func pause(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
+func onCancel(c *call, fn *lua.LFunction) error {
+	e, o := c.errand, c.o
+	if c.hooks++; c.hooks > maxTasks {
+		return errTooMany
+	}
+	e.whenCancelled(func(reason string) {
+		ctx, cancel := context.WithTimeout(o.ctx, quickLimit)
+		defer cancel()
+		_ = e.do(ctx, o, func(c *call) error { // There is nobody left to tell.
+			_, err := c.invoke(fn, reason)
+			return err
+		})
+	})
+	return nil
+}
+
+type outcome struct {
+	OK    bool       `lua:"ok"`
+	Value lua.LValue `lua:"value,omitzero"`
+	Err   lua.LValue `lua:"err,omitzero"`
+}
+
+// runAll runs functions as tasks, some at a time, and waits for them all.
+func (c *call) runAll(fns []*lua.LFunction, atOnce int) ([]outcome, error) {
+	var (
+		outcomes  = make([]outcome, len(fns))
+		running   sync.WaitGroup
+		next      atomic.Int64
+		e, o, ctx = c.errand, c.o, c.ctx
+		err       error
+	)
+	for range min(atOnce, len(fns)) {
+		running.Add(1)
+		if err = c.spawn(e, func(begun func()) {
+			defer running.Done()
+			for i := int(next.Add(1)) - 1; i < len(fns); i = int(next.Add(1)) - 1 {
+				failure := e.do(ctx, o, func(c *call) error {
+					begun()
+					results, err := vm.Call(c.L, fns[i])
+					outcomes[i].Value = first(results)
+					return err
+				})
+				outcomes[i].OK, outcomes[i].Err = failure == nil, errorValue(failure)
+			}
+		}); err != nil {
+			running.Done()
+			break
+		}
+	}
+	c.wait(running.Wait)
+	return outcomes, cmp.Or(err, context.Cause(ctx))
+}
+
+func gather(c *call, fns []*lua.LFunction) ([]outcome, error) { return c.runAll(fns, len(fns)) }
+
+func join(c *call, atOnce int, fns []*lua.LFunction) error {
+	outcomes, err := c.runAll(fns, max(1, atOnce))
+	if i := slices.IndexFunc(outcomes, func(o outcome) bool { return !o.OK }); i >= 0 && err == nil {
+		return errors.New(outcomes[i].Err.String())
+	}
+	return err
+}
+
+func awaitCallback(c *call, argc int, fn *lua.LFunction, args ...lua.LValue) (spread, error) {
+	if argc < 1 || argc > 200 {
+		return nil, fmt.Errorf("the callback cannot be argument number %d", argc)
+	}
+	var results spread
+	called := make(chan struct{})
+	callback := def("callback(...)", func(values ...lua.LValue) {
+		if results == nil {
+			results = append(spread{}, values...)
+			close(called)
+		}
+	}, "")
+	for len(args) < argc-1 {
+		args = append(args, lua.LNil)
+	}
+	if _, err := vm.Call(c.L, fn, slices.Insert(args, argc-1, lua.LValue(c.L.NewFunction(callback.bound(c.o))))...); err != nil {
+		return nil, err
+	}
+	err := c.until(called)
+	return results, err
+}
+
+func wrapCallback(c *call, argc int, fn *lua.LFunction) *lua.LFunction {
+	return c.L.NewFunction(def("async.wrap(...)", func(c *call, args ...lua.LValue) (spread, error) {
+		return awaitCallback(c, argc, fn, args...)
+	}, "").throws().bound(c.o))
+}
+
+type semaphore struct{ taken chan struct{} }
+
+func (*semaphore) Class() string { return "Semaphore" }
+
+func newSemaphore(permits int) *semaphore {
+	return &semaphore{make(chan struct{}, max(1, min(permits, 1<<30)))}
+}
+
+type permit struct {
+	giveBack func()
+	released bool
+}
+
+func (*permit) Class() string { return "Permit" }
+
+func (s *semaphore) permit(c *call) *permit {
+	p := &permit{giveBack: sync.OnceFunc(func() { <-s.taken })}
+	c.permits = append(slices.DeleteFunc(c.permits, func(p *permit) bool { return p.released }), p)
+	return p
+}
+
+func (s *semaphore) acquire(c *call) (_ *permit, err error) {
+	if p := s.tryAcquire(c); p != nil {
+		return p, nil
+	}
+	c.wait(func() {
+		select {
+		case s.taken <- struct{}{}:
+		case <-c.ctx.Done():
+			err = context.Cause(c.ctx)
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.permit(c), nil
+}
+
+func (s *semaphore) tryAcquire(c *call) *permit {
+	select {
+	case s.taken <- struct{}{}:
+		return s.permit(c)
+	default:
+		return nil
+	}
+}
+
+func (p *permit) release() error {
+	if p.released {
+		return errors.New("the permit has been released already")
+	}
+	p.released = true
+	p.giveBack()
+	return nil
+}

@@ -1,0 +1,4 @@
+-- There is no view to scroll.
+return function()
+  return maki.fn.winsaveview()
+end

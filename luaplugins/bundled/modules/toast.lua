@@ -1,0 +1,5 @@
+return {
+  show = function(text, opts)
+    maki.ui.flash(opts and opts.title and opts.title .. ": " .. text or text)
+  end,
+}

@@ -1,0 +1,181 @@
+package luaplugins
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"maki/internal/text"
+	"maki/luaplugins/pack"
+	"maki/luaplugins/vm"
+	"maki/session"
+)
+
+func commandAPI() topic {
+	return topic{"Commands", "A command is a slash command in the editor. Its handler gets `{args, fargs}`, and answers with `maki.ui.flash`.", []*function{
+		def("api.register_command(spec)", registerCommand, "Adds a command. nargs is 0 (the default), 1, `?`, `*` or `+`; a line with too many words goes to the model.").throws(),
+		def("api.run_command(line)", runCommand, "Starts a command, if the caller has the permissions for all that it could do.").waits(),
+		def("api.register_action(name, fn, opts?)", registerAction, "Returns the name under which maki.ui.action runs fn.").throws(),
+		def("ui.action(name)", runAction, "Runs a plugin's action, if the caller has its capabilities."),
+	}}
+}
+
+type command struct {
+	Name        string         `lua:"name,required"`
+	Description string         `lua:"description"`
+	NArgs       string         `lua:"nargs" oneof:"0 1 ? * +"`
+	Handler     *lua.LFunction `lua:"handler,required"`
+
+	o *owner
+}
+
+func registerCommand(c *call, cmd *command) error {
+	cmd.o, cmd.Name = c.o, strings.TrimPrefix(strings.TrimSpace(cmd.Name), "/")
+	if cmd.Name == "" || len(cmd.Name) > 64 || strings.ContainsFunc(cmd.Name, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
+		return fmt.Errorf("the name %.80q must be one word of up to 64 bytes", cmd.Name)
+	}
+	return c.register(true, func(r *registered) {
+		r.commands = replaced(r.commands, cmd, func(other *command) bool { return strings.EqualFold(other.Name, cmd.Name) })
+	})
+}
+
+func (cmd *command) command(st *seat) session.Command {
+	most, hint := map[string]int{"1": 1, "?": 1, "*": 1 << 30, "+": 1 << 30}[cmd.NArgs], ""
+	if most > 0 {
+		hint = map[string]string{"1": "argument", "?": "[argument]", "*": "[arguments]", "+": "arguments"}[cmd.NArgs]
+	}
+	return session.Command{
+		Name: cmd.Name, Description: text.Line(cmd.Description, 300), Hint: hint, Plugin: cmd.o.String(),
+		Takes: func(args string) bool { return len(strings.Fields(args)) <= most },
+		Run: func(inv *session.Invocation) (string, error) {
+			inv.Defer(func(ctx context.Context) (string, error) { return "", cmd.run(ctx, st, inv) })
+			return "", nil
+		},
+	}
+}
+
+// run returns once the handler and all that it has started have ended.
+func (cmd *command) run(ctx context.Context, st *seat, inv *session.Invocation) error {
+	st.focus(cmd.o.rt)
+	st.events.flush(ctx)
+	e, letGo := cmd.o.rt.errandFor(ctx, st)
+	defer letGo()
+	e.command = inv
+	failed := make(chan error, 1)
+	go func() {
+		defer e.release()
+		failed <- e.do(e.ctx, cmd.o, func(c *call) error {
+			_, err := c.invoke(cmd.Handler, struct {
+				Args  string   `lua:"args"`
+				Words []string `lua:"fargs"`
+			}{inv.Args, strings.Fields(inv.Args)})
+			return err
+		})
+	}()
+	<-e.ctx.Done()
+	if err := e.failure(); errors.Is(err, errUnloaded) {
+		return nil // As when it has asked for /reload.
+	} else if err != nil {
+		return err
+	} else if err = <-failed; err != nil {
+		return session.Invalid("%s", text.Head(cmd.o.blame(err).Error(), 4<<10))
+	}
+	return nil
+}
+
+// commandPrice is what a plugin needs to run one of Maki's own commands. The
+// rest, and a goal's flags, act with the user's own authority.
+func commandPrice(name, args string) (price pack.Grants, allowed bool) {
+	const prompting = pack.Agent | pack.SessionWrite
+	switch {
+	case slices.Contains([]string{"help", "status", "usage", "context", "permissions", "pins", "changes"}, name):
+		return 0, true
+	case name == "model", name == "provider":
+		return pack.SessionSettings, true
+	case name == "monitors", name == "tasks":
+		return pack.Run, true
+	case name == "goal":
+		return prompting, strings.IndexAny(args, "-—–") != 0 && !strings.HasPrefix(strings.ToLower(args), "resume")
+	}
+	return prompting, slices.Contains([]string{"compact", "pin", "unpin", "init", "review"}, name) || strings.Contains(name, ":")
+}
+
+func runCommand(c *call, line string) error {
+	st, err := c.session(sessionOption{})
+	if err != nil {
+		return err
+	}
+	line = strings.TrimPrefix(strings.TrimSpace(line), "/")
+	name := line[:strings.IndexFunc(line+" ", unicode.IsSpace)]
+	args := strings.TrimSpace(line[len(name):])
+	found, ok := st.s.FindCommand(name)
+	if !ok || found.Takes != nil && !found.Takes(args) {
+		return fmt.Errorf("unknown command /%s, or too many arguments for it", text.Line(name, 80))
+	}
+	price, allowed := commandPrice(strings.ToLower(found.Name), args)
+	for _, cmd := range collect(c.rt, func(o *owner) []*command { return o.commands }) {
+		if cmd.Name == found.Name && cmd.o.String() == found.Plugin {
+			price, allowed = cmd.o.Grants&everything, true
+		}
+	}
+	if !allowed {
+		return fmt.Errorf("permission denied: only the user may run /%s in this way", found.Name)
+	} else if err := c.o.may(price); err != nil {
+		return errors.New(err.Error())
+	} else if c.rt.commandsOpen.Add(1) > 64 {
+		c.rt.commandsOpen.Add(-1)
+		return errors.New("too many commands are running")
+	}
+	e := c.errand
+	if e.command != nil { // Its prompt stays open for the other command, though its task does not wait.
+		e.hold()
+	}
+	done := func(o session.Outcome) {
+		st.s.ShowFailure(o)
+		if e.rt.commandsOpen.Add(-1); e.command != nil {
+			e.release()
+		}
+	}
+	started, err := st.s.Invoke(found.Name, args, done)
+	if !started {
+		done(session.Outcome{})
+	}
+	return err
+}
+
+type action struct {
+	o    *owner
+	name string
+	fn   *lua.LFunction
+	cost pack.Grants
+}
+
+func registerAction(c *call, name string, fn *lua.LFunction, opts capability) (string, error) {
+	cost, err := opts.grants()
+	if err != nil {
+		return "", err
+	}
+	a := &action{c.o, c.o.name + "." + name, fn, cost}
+	return a.name, c.register(false, func(r *registered) {
+		r.actions = replaced(r.actions, a, func(other *action) bool { return other.name == a.name })
+	})
+}
+
+func runAction(c *call, name string) error {
+	for _, a := range collect(c.rt, func(o *owner) []*action { return o.actions }) {
+		if a.name != name {
+			continue
+		}
+		if err := c.o.may(a.cost); err != nil && a.o != c.o {
+			return err
+		}
+		_, err := vm.Call(c.L, a.fn)
+		return err
+	}
+	return errNoUI
+}

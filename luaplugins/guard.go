@@ -1,0 +1,109 @@
+package luaplugins
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"maki/internal/config"
+	"maki/internal/pathx"
+	"maki/luaplugins/pack"
+	"maki/tools/workspace"
+)
+
+// guard is the places that maki.fs keeps out of, whatever a plugin's grants. Its
+// paths are real, and in lower case, since some file systems ignore case.
+type guard struct {
+	local    *workspace.Local
+	secret   []string // Keys and approvals.
+	deciding []string // What decides which code runs, and with which grants.
+	sessions string
+}
+
+// deciders are the names in the config folder, or a project's .maki, that no plugin may write.
+var deciders = []string{
+	config.InitFile, config.ManifestFile, config.ModulesDir, config.PermissionsFile, config.MCPFile, config.EnvFile, pack.LockFile, pack.AddedFile,
+}
+
+func newGuard(dirs config.Dirs) guard {
+	g := guard{local: workspace.NewLocal(dirs.Home, nil)}
+	real := func(paths ...string) (found []string) {
+		for _, path := range paths {
+			resolved, _ := g.local.Resolve("", path) // One that cannot be resolved cannot be opened.
+			parent, _ := g.local.Resolve("", filepath.Dir(path))
+			found = append(found, strings.ToLower(resolved.Real), strings.ToLower(filepath.Join(parent.Real, filepath.Base(path))))
+		}
+		return found
+	}
+	g.secret, g.sessions = real(dirs.Guarded()...), real(dirs.Own())[0]
+	g.deciding = real(append(mapped(deciders, func(name string) string { return filepath.Join(dirs.Config, name) }),
+		filepath.Join(dirs.Data, "site"), filepath.Join(dirs.Cache, "pack"), dirs.Own())...)
+	for _, p := range (pack.Store{Dirs: dirs}).Placed() { // Its folder may be a link to anywhere.
+		g.deciding = append(g.deciding, real(filepath.Join(p.Dir, config.ManifestFile), filepath.Join(p.Dir, "plugin"), filepath.Join(p.Dir, config.ModulesDir))...)
+	}
+	return g
+}
+
+// access is a way of touching a path.
+type access int
+
+const (
+	reading   access = iota
+	writing          // Through a link, if it is one.
+	replacing        // The name itself, and all that is under it.
+)
+
+// objects returns why a real path may not be touched, if it may not.
+func (g guard) objects(o *owner, path string, how access) string {
+	path = strings.ToLower(path)
+	segments := strings.Split(filepath.ToSlash(path), "/")
+	inProject := ""
+	if i := slices.Index(segments, ".maki"); i >= 0 {
+		inProject = append(segments, ".")[i+1]
+	}
+	holds := func(place string) bool { return how == replacing && pathx.Within(path, place) }
+	switch {
+	case pathx.WithinAny(g.secret, path), inProject == config.EnvFile, slices.ContainsFunc(g.secret, holds):
+		return "it holds keys or approvals"
+	case len(segments) > 3 && segments[1] == "proc" && strings.Trim(segments[2], "0123456789") == "":
+		return "it shows a process's secrets"
+	case how == reading && pathx.Within(g.sessions, path) && !o.Grants.Has(pack.SessionRead):
+		return "it holds sessions, and 'session_read' is not granted for this plugin"
+	case how != reading && (pathx.WithinAny(g.deciding, path) || slices.Contains(deciders, inProject)),
+		slices.ContainsFunc(g.deciding, holds), how == replacing && inProject == ".":
+		return "it decides what may run"
+	}
+	return ""
+}
+
+// reach returns the real path of a name, if the caller may touch it.
+func (c *call) reach(name string, how access) (string, error) {
+	g, path := c.rt.guarded(), c.resolveIn(c.dir(), name)
+	if name == "" {
+		return "", fmt.Errorf("the path is empty")
+	}
+	last := ""
+	if base := filepath.Base(path); how == replacing && base != ".." && base != "." {
+		path, last = strings.TrimSuffix(strings.TrimRight(path, `/\`), base), base
+	}
+	resolved, err := g.local.Resolve("", path)
+	if err != nil {
+		return "", err
+	}
+	real := filepath.Join(resolved.Real, last)
+	if reason := g.objects(c.o, real, how); reason != "" {
+		return "", fmt.Errorf("permission denied: no plugin may touch %s, as %s", name, reason)
+	}
+	return real, nil
+}
+
+// resolveIn makes a name absolute without cleaning it, since .. after a link leads elsewhere.
+func (c *call) resolveIn(dir, name string) string {
+	if name = c.rt.dirs.Expand(name); filepath.IsAbs(name) {
+		return name
+	}
+	return dir + string(filepath.Separator) + name
+}
+
+func (c *call) absolute(name string) string { return filepath.Clean(c.resolveIn(c.dir(), name)) }

@@ -1,0 +1,274 @@
+package luaplugins
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"maki/internal/lines"
+	"maki/internal/procgroup"
+	"maki/luaplugins/vm"
+)
+
+const (
+	maxRunningJobs, maxEndedJobs = 256, 256 // Of one plugin.
+	// What is kept of a stream for jobwait, without a callback and with one.
+	maxCaptured, maxCapturedBeside = 16 << 20, 1 << 20
+	// waitingLines is how far a callback may fall behind before the process is held up.
+	waitingLines = 1024
+)
+
+// job is a process that a plugin has started.
+type job struct {
+	id            int
+	name, command string
+	plugin        string
+	rt            *runtime
+	seat          *seat // Set if it lasts as long as that session, through a reload too.
+	startedIn     string
+	began         time.Time
+	cmd           *exec.Cmd
+	kill          context.CancelFunc
+	streams       [2]stream
+
+	exited  chan struct{} // Its process has ended, and its lines have been passed on.
+	settled chan struct{} // And on_exit has run.
+	code    int           // Set before exited closes.
+	took    time.Duration
+
+	mu       sync.Mutex
+	audience *jobAudience
+}
+
+// jobAudience is the Lua that hears of a job.
+type jobAudience struct {
+	jobCallbacks
+	o *owner
+	e *errand // Held until the job ends or has another audience.
+}
+
+type jobCallbacks struct {
+	OnStdout *lua.LFunction `lua:"on_stdout"`
+	OnStderr *lua.LFunction `lua:"on_stderr"`
+	OnExit   *lua.LFunction `lua:"on_exit"`
+}
+
+var streamNames = [2]string{"stdout", "stderr"}
+
+// stream is what is kept of a job's output. The job's lock guards it.
+type stream struct {
+	all       []byte
+	room      int
+	truncated bool
+	tail      []string
+	keep      int
+}
+
+func (s *stream) add(line string) {
+	if s.truncated = s.truncated || len(s.all)+len(line) >= s.room; !s.truncated {
+		s.all = append(append(s.all, line...), '\n')
+	}
+	if s.tail = append(s.tail, line); len(s.tail) > s.keep {
+		s.tail = s.tail[1:]
+	}
+}
+
+type jobLine struct {
+	stream int
+	text   string
+	size   int
+}
+
+// start starts the process, with a pipe for each stream that has no other place to go.
+func (j *job) start(ctx context.Context, piped [2]bool, maxLine int) error {
+	var readers [2]*os.File
+	for i, target := range []*io.Writer{&j.cmd.Stdout, &j.cmd.Stderr} {
+		if !piped[i] {
+			continue
+		}
+		r, w, err := os.Pipe()
+		if err != nil {
+			return errors.Join(err, readers[0].Close())
+		}
+		defer w.Close()
+		readers[i], *target = r, w
+	}
+	closeReaders := func() { _, _ = readers[0].Close(), readers[1].Close() }
+	group, err := procgroup.Start(j.cmd)
+	if err != nil {
+		closeReaders()
+		return err
+	}
+	ctx, j.kill = context.WithCancel(ctx)
+	killed := make(chan struct{})
+	disarm := context.AfterFunc(ctx, func() {
+		defer close(killed)
+		group.Kill()
+		time.AfterFunc(100*time.Millisecond, closeReaders) // A daemon may hold the pipes.
+	})
+	go func() {
+		j.pump(ctx, readers, maxLine)
+		_ = j.cmd.Wait() // The status is in ProcessState.
+		j.code, _ = procgroup.Status(j.cmd.ProcessState)
+		j.took = time.Since(j.began)
+		if !disarm() {
+			<-killed
+		}
+		group.Stop()
+		closeReaders()
+		j.finish()
+	}()
+	return nil
+}
+
+// pump passes on each line until the pipes close.
+func (j *job) pump(ctx context.Context, readers [2]*os.File, maxLine int) {
+	queue := make(chan jobLine, waitingLines)
+	var reading sync.WaitGroup
+	for i, r := range readers {
+		if r == nil {
+			continue
+		}
+		reading.Go(func() {
+			in := lines.NewReader(r, maxLine)
+			defer in.Release()
+			for line, size, err := in.Next(); err == nil; line, size, err = in.Next() {
+				queue <- jobLine{i, strings.ToValidUTF8(strings.TrimSuffix(string(line), "\r"), "\uFFFD"), size}
+			}
+		})
+	}
+	go func() {
+		reading.Wait()
+		close(queue)
+	}()
+	for line := range queue {
+		j.mu.Lock()
+		j.streams[line.stream].add(line.text)
+		a := j.audience
+		j.mu.Unlock()
+		if fn := [2]*lua.LFunction{a.OnStdout, a.OnStderr}[line.stream]; fn != nil && ctx.Err() == nil {
+			j.tell(a, fn, lua.LString(line.text), lua.LString(streamNames[line.stream]), lua.LNumber(line.size))
+		}
+	}
+}
+
+func (j *job) tell(a *jobAudience, fn *lua.LFunction, args ...lua.LValue) {
+	err := a.e.do(a.e.ctx, a.o, func(c *call) error {
+		c.job = j
+		_, err := vm.Call(c.L, fn, append([]lua.LValue{lua.LNumber(j.id)}, args...)...)
+		return err
+	})
+	if a.e.fail(a.o, err); errors.Is(err, vm.ErrBusy) || errors.Is(err, vm.ErrMemory) {
+		j.kill() // Every further line would cost as much.
+	}
+}
+
+func (j *job) finish() {
+	j.mu.Lock()
+	a := j.audience
+	close(j.exited)
+	j.mu.Unlock()
+	if a.OnExit != nil {
+		j.tell(a, a.OnExit, lua.LNumber(j.code))
+	}
+	close(j.settled)
+	j.kill()
+	a.e.release()
+}
+
+func (j *job) running() bool {
+	select {
+	case <-j.exited:
+		return false
+	default:
+		return true
+	}
+}
+
+// jobTable is the jobs of a process.
+type jobTable struct {
+	mu     sync.Mutex
+	lastID int
+	jobs   []*job
+}
+
+// add numbers a job and starts it. The oldest of its plugin's that have ended make room.
+func (t *jobTable) add(j *job, start func() error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	running, ended := 0, 0
+	for i, other := range slices.Backward(t.jobs) {
+		if other.plugin != j.plugin {
+			continue
+		} else if other.running() {
+			running++
+		} else if ended++; ended > maxEndedJobs {
+			t.jobs = slices.Delete(t.jobs, i, i+1)
+		} else if ended > 8 { // Nobody is still to wait for it.
+			other.forgetOutput()
+		}
+	}
+	if running >= maxRunningJobs {
+		return errors.New("the plugin has too many jobs running")
+	}
+	j.id = t.lastID + 1
+	if err := start(); err != nil {
+		return err
+	}
+	t.lastID, t.jobs = j.id, append(t.jobs, j)
+	return nil
+}
+
+// forgetOutput frees large output.
+func (j *job) forgetOutput() {
+	const small = 256 << 10
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for i := range j.streams {
+		if s := &j.streams[i]; len(s.all) > small {
+			s.all, s.truncated = slices.Clone(s.all[:small]), true
+		}
+	}
+}
+
+func (t *jobTable) find(match func(*job) bool) []*job {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.DeleteFunc(slices.Clone(t.jobs), func(j *job) bool { return !match(j) })
+}
+
+func (t *jobTable) forget(match func(*job) bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.jobs = slices.DeleteFunc(t.jobs, match)
+}
+
+// stopAll kills some jobs, and waits a moment for their processes to go.
+func (t *jobTable) stopAll(match func(*job) bool) {
+	found := t.find(match)
+	for _, j := range found {
+		j.kill()
+	}
+	patience, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	for _, j := range found {
+		_ = await(patience, j.exited)
+	}
+	t.forget(match)
+}
+
+func (j *job) elapsed() time.Duration {
+	if j.running() {
+		return time.Since(j.began)
+	}
+	return cmp.Or(j.took, time.Nanosecond)
+}

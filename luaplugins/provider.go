@@ -1,0 +1,375 @@
+package luaplugins
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/netip"
+	"net/url"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	lua "github.com/yuin/gopher-lua"
+
+	"maki/internal/atomicfile"
+	"maki/internal/config"
+	"maki/internal/jsonx"
+	"maki/internal/secret"
+	"maki/internal/text"
+	"maki/luaplugins/bind"
+	"maki/luaplugins/bundled"
+	"maki/luaplugins/pack"
+	"maki/providers"
+	"maki/providers/httpapi"
+	"maki/providers/registry"
+)
+
+func providerAPI() topic {
+	return topic{"Providers", "A hook fails with `nil, err`. Its ctx has slug, base_url, headers, and `get_json(path or URL)`, which sends the key only to the provider's own origin. " +
+		"Every thinking dialect is treated as `standard`: the effort's name, in one field.", []*function{
+		def("provider.register(spec)", registerProvider, "Adds a provider, as the plugin loads. It needs net_hosts, and `env` for api_key_env. max_output_tokens = false sends no cap.").needs(pack.Net).throws(),
+		def("provider.is_selected(slug)", func(c *call, slug string) bool { return c.rt.holds(c.o, slug) }, "Whether the user has given the caller that name."),
+		def("provider.http_error(response)", newHTTPError, "An error for a hook to return. One of 429 or 5xx is retried."),
+		def("provider.auth.get(slug)", getAuth, "What the caller has stored for one of its providers, or nil.").waits(),
+		def("provider.auth.set(slug, values)", setAuth, "Stores a table that only the user can read.").waits(),
+		def("provider.auth.clear(slug)", clearAuth, "Removes it.").waits(),
+	}}
+}
+
+type providerSpec struct {
+	Slug         string         `lua:"slug,required"`
+	Name         string         `lua:"display_name,required"`
+	Codec        string         `lua:"codec"`
+	Base         string         `lua:"base"`
+	BaseURL      string         `lua:"base_url"`
+	KeyVar       string         `lua:"api_key_env"`
+	DefaultModel string         `lua:"default_model"`
+	Arbitrary    *bool          `lua:"accepts_arbitrary_models"`
+	MaxOutput    lua.LValue     `lua:"max_output_tokens"`
+	Window       int            `lua:"context_window" min:"1"`
+	SystemPrefix string         `lua:"system_prefix"`
+	OpenAI       openAIOptions  `lua:"openai"`
+	Models       []modelRow     `lua:"models"`
+	LoginURL     config.Ignored `lua:"login_url"`
+	Plans        config.Ignored `lua:"plans"`
+	Family       config.Ignored `lua:"family"`
+	Docs         config.Ignored `lua:"docs"`
+	Aperture     config.Ignored `lua:"aperture"`
+	Schedule     config.Ignored `lua:"pricing_schedule"`
+
+	ListModels *lua.LFunction `lua:"list_models"`
+	BuildBody  *lua.LFunction `lua:"build_body"`
+	Auth       *lua.LFunction `lua:"auth"`
+	MapError   *lua.LFunction `lua:"map_error"`
+	FetchUsage *lua.LFunction `lua:"fetch_usage"`
+	Login      *lua.LFunction `lua:"login"`
+	Logout     *lua.LFunction `lua:"logout"`
+
+	o    *owner
+	wire string
+}
+
+type openAIOptions struct {
+	CapField  string               `lua:"max_tokens_field"`
+	Usage     *bool                `lua:"include_stream_usage"`
+	Headers   map[string]string    `lua:"headers"`
+	ExtraBody map[string]jsonx.Raw `lua:"extra_body"`
+	SessionID struct {
+		Header string `lua:"header"`
+		Field  string `lua:"body_field"`
+	} `lua:"session_id"`
+	Overrides map[string]string `lua:"thinking_overrides"`
+	Thinking  *struct {
+		Dialect     string `lua:"dialect"`
+		Field       string `lua:"field"`
+		OnlyIfKnown bool   `lua:"requires_support"`
+	} `lua:"thinking"`
+}
+
+// modelFacts is what a row of the spec and a row of a listing have in common.
+type modelFacts struct {
+	Tier      providers.Tier `lua:"tier"`
+	Window    int            `lua:"context_window"`
+	MaxOutput int            `lua:"max_output_tokens"`
+	Thinks    *bool          `lua:"supports_thinking"`
+	Sees      *bool          `lua:"supports_vision"`
+	Pricing   *pricing       `lua:"pricing"`
+}
+
+func (f modelFacts) model(id string) providers.Model {
+	return providers.Model{
+		ID: id, Tier: f.Tier, Window: max(0, f.Window), MaxOutput: max(0, f.MaxOutput), Vision: providers.Supports(f.Sees),
+		Thinking: providers.Thinking{Support: providers.Supports(f.Thinks)}, Price: (*providers.Price)(f.Pricing),
+	}
+}
+
+type modelRow struct {
+	modelFacts
+	Prefixes  []string                       `lua:"prefixes,required"`
+	MustThink bool                           `lua:"requires_thinking"`
+	Default   bool                           `lua:"default"`
+	Fields    map[providers.Effort]jsonx.Raw `lua:"thinking_fields"`
+}
+
+func (r modelRow) model() providers.Model {
+	m := r.modelFacts.model(append(r.Prefixes, "")[0])
+	m.Thinking.Required, m.Thinking.Fields, m.Thinking.Levels = r.MustThink, r.Fields, httpapi.Levels(slices.Collect(maps.Keys(r.Fields)))
+	return m
+}
+
+// row returns what the spec states of a model, by the longest prefix.
+func (p *providerSpec) row(id string) (m providers.Model, taken bool) {
+	longest := -1
+	for _, r := range p.Models {
+		for _, prefix := range r.Prefixes {
+			if strings.HasPrefix(id, prefix) && len(prefix) > longest {
+				m, longest = r.model(), len(prefix)
+			}
+		}
+	}
+	taken, longest = longest >= 0 || p.Arbitrary == nil || *p.Arbitrary || p.ListModels != nil, -1
+	for prefix, thinks := range p.OpenAI.Overrides {
+		if strings.HasPrefix(id, prefix) && len(prefix) > longest {
+			m.Thinking.Support, m.Thinking.Required, longest = providers.Supports(new(thinks != "no")), thinks == "required", len(prefix)
+		}
+	}
+	return m, taken
+}
+
+// checkBase applies to an address that the plugin chooses.
+func (p *providerSpec) checkBase(base string) error {
+	u, err := url.Parse(base)
+	switch {
+	case err != nil || u.Hostname() == "" || u.User != nil || u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u)):
+		return errors.New("base_url must begin with https://, or be on this machine")
+	case !p.o.Reaches(u.Hostname(), port(u)):
+		return fmt.Errorf("the host of base_url, %s, is not among net_hosts", u.Host)
+	}
+	return nil
+}
+
+func isLoopback(u *url.URL) bool {
+	addr, err := netip.ParseAddr(u.Hostname())
+	return strings.EqualFold(u.Hostname(), "localhost") || err == nil && addr.IsLoopback()
+}
+
+func registerProvider(c *call, given *lua.LTable) error {
+	p := &providerSpec{o: c.o}
+	for key := range bind.Pairs(given) {
+		if known := bind.Keys(reflect.TypeFor[providerSpec]()); !slices.Contains(known, key.String()) {
+			return bind.Unknown(key.String(), known)
+		}
+	}
+	if err := (bind.Decoder{Special: strict.Special}).Decode(given, p); err != nil {
+		return err
+	}
+	plugin := p.plugin()
+	if err := cmp.Or(plugin.Check(), p.check(c)); err != nil {
+		return err
+	}
+	p.wire = plugin.Wire()
+	return c.register(true, func(r *registered) { r.providers = append(r.providers, plugin) })
+}
+
+func (p *providerSpec) check(c *call) error {
+	o, rt := c.o, c.rt
+	rt.mu.Lock()
+	holder := rt.holderLocked(p.Slug)
+	registered := slices.ContainsFunc(rt.owners, func(other *owner) bool {
+		return (other.kind != builtIn || other == o) && slices.ContainsFunc(other.providers, func(have *registry.Plugin) bool { return have.Slug == p.Slug })
+	})
+	rt.mu.Unlock()
+	switch granted := rt.holds(o, p.Slug); {
+	case !o.loading():
+		return errors.New("it may be called only as the plugin loads")
+	case len(o.Hosts) == 0:
+		return errors.New("a provider needs net_hosts in plugin.toml")
+	case !text.IsName(p.Slug, 128) || strings.ContainsAny(p.Slug[:1], "-_"):
+		return fmt.Errorf("the slug %.80q must be letters, digits, - and _, and begin with a letter or digit", p.Slug)
+	case rt.reserved()[p.Slug].Taken:
+		return fmt.Errorf("%s is built in, or is in providers.toml", p.Slug)
+	case registered, holder != "" && !granted:
+		return fmt.Errorf("the provider %s is taken", p.Slug)
+	case !granted && slices.Contains(registry.Pluggable, p.Slug):
+		return fmt.Errorf("to serve %s, plugin.toml must list it in providers", p.Slug)
+	case p.KeyVar != "" && !o.Grants.Has(pack.Env):
+		return o.may(pack.Env)
+	case p.BaseURL != "":
+		return p.checkBase(p.BaseURL)
+	}
+	return nil
+}
+
+// noBase stands where the auth hook or the user is to give the address.
+const noBase = "https://unset.invalid"
+
+func (p *providerSpec) plugin() *registry.Plugin {
+	plugin := &registry.Plugin{
+		Slug: p.Slug, Owner: p.o.String(), Granted: p.o.rt.holds(p.o, p.Slug), Name: text.Line(p.Name, 80), Codec: p.Codec, Base: p.Base, BaseURL: p.BaseURL,
+		KeyVar: p.KeyVar, DefaultModel: p.DefaultModel, NoUsage: p.OpenAI.Usage != nil && !*p.OpenAI.Usage, NoCap: p.MaxOutput == lua.LFalse,
+		Lists: p.ListModels != nil || len(p.Models) == 0, Models: mapped(p.Models, modelRow.model), Row: p.row, Serve: p.serve,
+		Defaults: providers.Model{Window: p.Window, MaxOutput: cmp.Or(max(0, int(lua.LVAsNumber(p.MaxOutput))), 16<<10), SystemPrefix: p.SystemPrefix},
+	}
+	plugin.DefaultModel = strings.TrimPrefix(plugin.DefaultModel, p.Slug+"/")
+	for _, row := range p.Models {
+		if row.Default {
+			plugin.DefaultModel = cmp.Or(plugin.DefaultModel, row.model().ID)
+		}
+	}
+	if p.BaseURL == "" && p.Base == "" && p.Auth != nil {
+		plugin.BaseURL = noBase
+	}
+	plugin.Login, plugin.Logout = p.dialogue(p.Login), p.dialogue(p.Logout)
+	return plugin
+}
+
+// holderLocked returns the name of the plugin that the user has given a provider's name to, or "".
+func (rt *runtime) holderLocked(slug string) string {
+	if r := rt.reserved()[slug]; r.Taken || r.Plugin != "" {
+		return map[bool]string{false: r.Plugin}[r.Taken]
+	}
+	for _, claim := range rt.claimsLocked() {
+		if claim.Slug == slug {
+			return claim.Owner
+		}
+	}
+	return ""
+}
+
+// claimsLocked lists the names that plugins ask to own, each with what to say if it is not served.
+func (rt *runtime) claimsLocked() (claims []*registry.Plugin) {
+	add := func(name string, slugs []string, why error) {
+		for _, slug := range slugs {
+			claims = append(claims, &registry.Plugin{Slug: slug, Owner: name, Granted: true, Err: why})
+		}
+	}
+	unserved := errors.New("has not registered it")
+	for _, o := range rt.owners {
+		if o.kind == userInit || o.kind == projectInit {
+			add(o.name, o.Providers, unserved)
+		}
+	}
+	for _, p := range rt.parcels {
+		switch {
+		case p.state == failed:
+			add(p.Name, p.claims, fmt.Errorf("did not load: %w", p.why))
+		case p.state == unapproved, p.state == declined:
+			add(p.Name, p.claims, errors.New("is waiting for approval"))
+		case p.state == active, p.state == dormant && !p.dormant:
+			add(p.Name, p.claims, unserved)
+		}
+	}
+	return claims
+}
+
+func (rt *runtime) holds(o *owner, slug string) bool {
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	holder := rt.holderLocked(slug)
+	return plainName(holder) == plainName(o.name) && o.kind != builtIn || holder == "" && o.kind == builtIn && o.name == slug
+}
+
+// providersLocked returns what serves each name, and the names that are owned but not served.
+func (rt *runtime) providersLocked() (all []*registry.Plugin) {
+	for _, o := range rt.owners {
+		for _, p := range o.providers {
+			if holder := rt.holderLocked(p.Slug); o.ready && (holder == "" || o.kind != builtIn && plainName(holder) == plainName(o.name)) {
+				all = append(all, p)
+			}
+		}
+	}
+	for _, claim := range rt.claimsLocked() {
+		if plainName(rt.holderLocked(claim.Slug)) == plainName(claim.Owner) && !slices.ContainsFunc(all, func(p *registry.Plugin) bool { return p.Slug == claim.Slug }) {
+			all = append(all, claim)
+		}
+	}
+	return all
+}
+
+var bundledProviders = registry.Pluggable
+
+// loadBundled loads the bundled providers that are wanted, and reports whether there were any.
+func (rt *runtime) loadBundled(catalog *registry.Catalog, spec string) (loaded bool) {
+	rt.bundling.Lock()
+	defer rt.bundling.Unlock()
+	for _, slug := range bundledProviders {
+		if rt.bundled[slug] || rt.setup.Disabled[plainName(slug)] || rt.ctx.Err() != nil || catalog.PluginOf(slug) != nil || !catalog.Wants(slug, spec) {
+			continue
+		}
+		source, host := bundled.Provider(slug)
+		o := rt.newOwner(slug, builtIn, pack.Request{Grants: pack.Net | pack.Env, Hosts: []string{host}}, func(string) (config.File, error) { return config.File{}, nil })
+		if err := o.load(o.compile(config.File{Path: slug + ".lua", Text: source})); err != nil {
+			rt.complain(o.blame(err).Error())
+		}
+		rt.bundled[slug], loaded = true, true
+	}
+	if loaded {
+		rt.publish()
+	}
+	return loaded
+}
+
+// slugs are the providers that an owner has.
+func (o *owner) slugs() []string {
+	o.rt.mu.Lock()
+	slugs := mapped(o.providers, func(p *registry.Plugin) string { return p.Slug })
+	o.rt.mu.Unlock()
+	return append(slugs, slices.DeleteFunc(slices.Clone(o.Providers), func(slug string) bool { return !o.rt.holds(o, slug) })...)
+}
+
+// userBases returns the base URLs that the user has set for the caller's providers.
+func (c *call) userBases() []string {
+	return mapped(c.o.slugs(), func(slug string) string { return c.rt.reserved()[slug].ChosenBase(c.env(), slug) })
+}
+
+func (c *call) authPath(slug string) (string, error) {
+	if !slices.Contains(c.o.slugs(), slug) || !text.IsName(slug, 128) {
+		return "", fmt.Errorf("permission denied: %.80q is not one of this plugin's providers", slug)
+	}
+	return filepath.Join(c.rt.dirs.Keys(), "plugins", slug+".json"), nil
+}
+
+// learnSecrets has the likely secrets of a stored table masked.
+func (c *call) learnSecrets(slug string, stored jsonx.Raw) {
+	var values map[string]any
+	_ = jsonx.Unmarshal(stored, &values) // What is no table has no names to go by.
+	for name, value := range values {
+		if s, ok := value.(string); ok && (secret.Variable(name) || name == "access" || name == "refresh") {
+			c.rt.m.host.Secrets.Add(slug+"."+name, s)
+		}
+	}
+}
+
+func getAuth(c *call, slug string) (jsonx.Raw, error) {
+	path, err := c.authPath(slug)
+	if err != nil {
+		return nil, err
+	}
+	f, err := config.ReadFile(path)
+	c.learnSecrets(slug, jsonx.Raw(f.Text))
+	return jsonx.Raw(f.Text), err
+}
+
+func setAuth(c *call, slug string, values jsonx.Raw) error {
+	path, err := c.authPath(slug)
+	if err != nil {
+		return err
+	}
+	c.learnSecrets(slug, values)
+	return atomicfile.WritePrivate(path, values)
+}
+
+func clearAuth(c *call, slug string) error {
+	path, err := c.authPath(slug)
+	if err == nil {
+		if err = os.Remove(path); errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+	}
+	return err
+}

@@ -1,0 +1,238 @@
+package luaplugins
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"maki/internal/text"
+	"maki/providers"
+	"maki/session"
+	"maki/tools"
+)
+
+// seat is the feature in one session.
+type seat struct {
+	m      *Manager
+	s      *session.Session
+	rt     atomic.Pointer[runtime]
+	live   atomic.Bool // Its client knows of it.
+	events queue
+	watch  watcher // Only listen uses it.
+	status atomic.Pointer[string]
+	// notices weighs what plugins have sent since the last request: one for each, and for each KiB.
+	notices atomic.Int64
+	asked   map[*parcel]bool                 // Only ready uses it.
+	filled  atomic.Pointer[map[*hint]string] // What functions last gave for its prompts.
+
+	mu        sync.Mutex
+	held      []heldNotice
+	subagents []*subagent
+	warned    map[string]bool
+	planted   []string // Prompts from plugins that have yet to be admitted.
+}
+
+// heldNotice is a notice that starts the next turn of a run.
+type heldNotice struct {
+	run context.Context
+	session.Report
+}
+
+// Extension adds Lua to a session.
+func (m *Manager) Extension(s *session.Session) session.Feature {
+	st := &seat{m: m, s: s, asked: map[*parcel]bool{}, warned: map[string]bool{}, watch: watcher{calls: map[string]*watchedCall{}}}
+	m.mu.Lock()
+	m.seats[s.ID] = st
+	m.mu.Unlock()
+	context.AfterFunc(s.Context(), func() { m.leave(st) })
+	return session.Feature{
+		Commands: st.packCommands(), Late: st.offer, Warm: st.warm, Ready: st.ready, Close: st.close, Listen: st.listen,
+		Frame: st.frame, Guide: st.guide, BeforeRequest: st.beforeRequest, Drive: st.drive, AfterRun: st.afterRun,
+		Filters: session.Filters{
+			Admit: st.admit, Rewrite: st.rewrite, Decide: st.decide, Review: st.review, Prolong: st.prolong, Compact: st.compact, Collapse: st.collapse,
+		},
+	}
+}
+
+// settle moves the seat to the runtime that its session's configuration came from.
+func (st *seat) settle() *runtime {
+	rt := st.s.Profile().Source.(*runtime)
+	st.rt.Store(rt)
+	return rt
+}
+
+func (st *seat) offer() ([]*tools.Tool, []session.Command) {
+	rt := st.settle()
+	return mapped(rt.tools(), func(t *luaTool) *tools.Tool { return t.tool(st) }),
+		mapped(collect(rt, func(o *owner) []*command { return o.commands }), func(c *command) session.Command { return c.command(st) })
+}
+
+// refresh has the session take up what its runtime offers now.
+func (st *seat) refresh() {
+	if st.s.Context().Err() == nil && st.s.Configure() == nil { // The next prompt reports a broken file.
+		st.s.Refresh()
+	}
+}
+
+func (st *seat) warm(ctx context.Context) {
+	if st.rt.Load().ctx.Err() != nil {
+		st.refresh()
+	}
+	_ = st.load(ctx) // Only a closing session cuts it short.
+}
+
+// load waits for all that can load unasked.
+func (st *seat) load(ctx context.Context) error {
+	st.live.Store(true)
+	rt := st.settle()
+	if err := rt.await(ctx); err != nil {
+		return err
+	}
+	st.catchUp(rt)
+	if rt.loadBundled(st.s.Catalog(), st.s.ModelSpec()) {
+		rt.changed()
+	}
+	st.focus(rt)
+	return nil
+}
+
+func (st *seat) catchUp(rt *runtime) {
+	if st.s.Profile() != rt.profile.Load() {
+		st.refresh()
+	}
+}
+
+func (st *seat) ready(ctx context.Context) error {
+	if err := st.load(ctx); err != nil {
+		return err
+	}
+	rt := st.rt.Load()
+	if err := st.askApprovals(ctx, rt); err != nil {
+		return err
+	}
+	for _, warning := range rt.warnings() {
+		st.s.Warn(warning)
+	}
+	st.describeTools(ctx, rt)
+	st.fillPrompts(ctx, rt)
+	if rt.fatal != nil {
+		return nil // The session reports that one.
+	}
+	return rt.checkNames()
+}
+
+// warn shows a warning now, unless the session has had it.
+func (st *seat) warn(warning string) {
+	warning = text.Line(st.m.host.Secrets.Mask(warning), 1000)
+	st.mu.Lock()
+	fresh := !st.warned[warning] && len(st.warned) < 100
+	if fresh {
+		st.warned[warning] = true
+	}
+	st.mu.Unlock()
+	if fresh && st.s.Context().Err() == nil {
+		st.s.Show(session.Notice{Text: warning, Warning: true})
+	}
+}
+
+func (st *seat) beforeRequest(ctx context.Context, _ providers.Model) {
+	st.notices.Store(0)
+	st.events.flush(ctx)
+}
+
+// hold keeps a notice for the next turn of the run that open returns. If there is none, it waits for the user.
+func (st *seat) hold(notice session.Report, open func() context.Context) {
+	st.mu.Lock()
+	run := open()
+	if run != nil && run.Err() == nil {
+		st.held = append(st.held, heldNotice{run, notice})
+	} else {
+		defer st.s.Report(notice)
+	}
+	st.mu.Unlock()
+}
+
+// release gives the session the notices that are held for a run, and reports whether there were any.
+func (st *seat) release(ctx context.Context) bool {
+	st.events.flush(ctx)
+	var due []session.Report
+	found := false
+	st.mu.Lock()
+	st.held = slices.DeleteFunc(st.held, func(n heldNotice) bool {
+		mine := session.SameRun(n.run, ctx)
+		if mine || n.run.Err() != nil {
+			due, found = append(due, n.Report), found || mine
+		}
+		return mine || n.run.Err() != nil
+	})
+	st.mu.Unlock()
+	if due != nil {
+		st.s.Report(due...)
+	}
+	return found
+}
+
+func (st *seat) drive(ctx context.Context, _ session.Pending) session.Drive {
+	return session.Drive{Go: st.release(ctx)}
+}
+
+func (st *seat) afterRun(ctx context.Context, _ session.Outcome) { st.release(ctx) }
+
+func (st *seat) close(why session.Ending) {
+	reason := map[session.Ending]string{session.Closed: "delete", session.Replaced: "replaced", session.Shutdown: "shutdown"}[why]
+	if why == session.Shutdown && st.m.host.Settings.Script {
+		reason = "completed"
+	}
+	rt := st.rt.Load()
+	st.end(rt, reason)
+	st.m.jobs.stopAll(func(j *job) bool { return j.seat == st })
+	rt.mu.Lock()
+	defer rt.mu.Unlock()
+	if rt.focused == st {
+		rt.focused = nil
+	}
+}
+
+// queue runs functions one at a time, in order, on a goroutine that exists only while there are any.
+type queue struct {
+	mu      sync.Mutex
+	waiting []func()
+	running bool
+}
+
+func (q *queue) push(work func()) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if q.waiting = append(q.waiting, work); !q.running {
+		q.running = true
+		go q.drain()
+	}
+}
+
+func (q *queue) drain() {
+	for {
+		q.mu.Lock()
+		batch := q.waiting
+		q.waiting, q.running = nil, batch != nil
+		q.mu.Unlock()
+		if batch == nil {
+			return
+		}
+		for _, work := range batch {
+			work()
+		}
+	}
+}
+
+// flush waits for all that has been pushed, or for ctx to end.
+func (q *queue) flush(ctx context.Context) {
+	q.mu.Lock()
+	running := q.running
+	q.mu.Unlock()
+	if running {
+		done := make(chan struct{})
+		q.push(func() { close(done) })
+		_ = await(ctx, done)
+	}
+}

@@ -1,0 +1,394 @@
+package luaplugins
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/invopop/jsonschema"
+	lua "github.com/yuin/gopher-lua"
+
+	"maki/internal/config"
+	"maki/internal/jsonx"
+	"maki/internal/text"
+	"maki/luaplugins/bind"
+	"maki/luaplugins/pack"
+	"maki/providers"
+	"maki/session"
+	"maki/session/permission"
+	"maki/tools"
+)
+
+// quickLimit bounds a callback that is not meant to wait, such as a header.
+const quickLimit = 5 * time.Second
+
+func toolAPI() topic {
+	return topic{"Tools", "A handler is `function(input, ctx)`. It returns a string, or `{llm_output, is_error, written_path, diff_path, diff_before, diff_after, " +
+		"image = {media_type, data}}`, or nil to keep the call open while its jobs run, until `ctx:finish`.", []*function{
+		def("api.register_tool(spec)", registerTool, "Adds a tool. Without permission_scopes it never asks. A property of its schema may have `required = true` and an `alias`.").throws(),
+		def("api.get_tools(opts?)", getTools, "Lists the current session's tools."),
+		def("api.get_tool(name)", getTool, "Describes one tool, with its header and restore functions."),
+		def("api.register_permission_rule(rule)", registerRule, "Adds a rule about a tool. To allow, the caller needs the tool's own permission, and a scope short of everything.").throws(),
+		def("api.register_permission_mode(mode)", registerLevel, "Adds a level to the editor's Permissions option. It asks as the default one does, unless a permission.prompt layer answers.").needs(pack.SessionSettings).throws(),
+	}}
+}
+
+// luaTool is a tool that a plugin has registered.
+type luaTool struct {
+	Name            string         `lua:"name,required"`
+	Description     string         `lua:"description,required"`
+	Schema          jsonx.Raw      `lua:"schema,required"`
+	Handler         *lua.LFunction `lua:"handler,required"`
+	Audiences       []string       `lua:"audiences"`
+	Kind            string         `lua:"kind"`
+	Timeout         lua.LValue     `lua:"timeout"`
+	Permission      string         `lua:"permission"`
+	Scopes          lua.LValue     `lua:"permission_scopes"`
+	MutablePath     string         `lua:"mutable_path"`
+	Header          *lua.LFunction `lua:"header"`
+	Restore         *lua.LFunction `lua:"restore"`
+	Start           *lua.LFunction `lua:"start"`
+	Describe        *lua.LFunction `lua:"describe"`
+	Examples        jsonx.Raw      `lua:"examples"`
+	NeedsBackground bool           `lua:"needs_background"`
+
+	o         *owner
+	grant     pack.Grants
+	audience  tools.Audience
+	checked   *jsonschema.Schema
+	described atomic.Pointer[string]
+}
+
+var toolName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,63}$`) })
+
+var audiences = map[string]tools.Audience{
+	"main": tools.Main, "general_sub": tools.General, "research_sub": tools.Research, "sub": tools.General | tools.Research,
+	"interpreter": tools.Nobody, "workflow": tools.Nobody, "all": tools.Main | tools.General | tools.Research,
+}
+
+// complete checks a spec.
+func (t *luaTool) complete(o *owner) (err error) {
+	t.o = o
+	if t.Permission != "" {
+		if t.grant, err = pack.ParseGrants(t.Permission); err != nil {
+			return err
+		}
+	}
+	for _, name := range t.Audiences {
+		if t.audience |= audiences[name]; audiences[name] == 0 {
+			return fmt.Errorf("unknown audience %q; use main, research_sub, general_sub, sub or all", name)
+		}
+	}
+	switch {
+	case !toolName().MatchString(t.Name):
+		return fmt.Errorf("the name %.80q must be up to 64 letters, digits and _, and not begin with a digit", t.Name)
+	case len(t.Description)+len(t.Schema)+len(t.Examples) > maxPromptText:
+		return fmt.Errorf("the description and schema of %s are longer than %d MiB", t.Name, maxPromptText>>20)
+	case t.grant == pack.FSWrite && t.MutablePath == "":
+		return fmt.Errorf("%s has the permission fs_write, so it needs mutable_path: the name of the parameter that is the file", t.Name)
+	case !slices.Contains([]lua.LValueType{lua.LTNil, lua.LTString, lua.LTFunction}, t.Scopes.Type()):
+		return errors.New("permission_scopes must be the name of a parameter, or a function")
+	}
+	if t.Schema, t.checked, err = convertSchema(t.Schema); err != nil {
+		return fmt.Errorf("the schema of %s: %w", t.Name, err)
+	}
+	return o.may(t.grant)
+}
+
+func registerTool(c *call, t *luaTool) error {
+	if err := t.complete(c.o); err != nil || t.NeedsBackground {
+		return err
+	}
+	return c.register(true, func(r *registered) {
+		r.tools = replaced(r.tools, t, func(other *luaTool) bool { return other.Name == t.Name })
+	})
+}
+
+// tools returns the plugins' tools, but for those that the user has turned off by name.
+func (rt *runtime) tools() []*luaTool {
+	return slices.DeleteFunc(collect(rt, func(o *owner) []*luaTool { return o.tools }), func(t *luaTool) bool {
+		return rt.setup.Disabled[t.Name] && !config.IsBuiltIn(t.Name)
+	})
+}
+
+func (rt *runtime) luaTool(t *tools.Tool) *luaTool {
+	for _, own := range rt.tools() {
+		if t.Plugin == own.o.String() && t.Name == own.Name {
+			return own
+		}
+	}
+	return nil
+}
+
+// capability is the permission that a tool stands for, or 0 if it declares none.
+func (rt *runtime) capability(t *tools.Tool) pack.Grants {
+	switch own := rt.luaTool(t); {
+	case own != nil:
+		return own.grant
+	case strings.Contains(t.Name, "__"), strings.HasPrefix(t.Name, "ssh_"): // Another program does the work.
+		return pack.Run
+	}
+	return map[tools.Kind]pack.Grants{
+		tools.Reads: pack.FSRead, tools.Searches: pack.FSRead, tools.Edits: pack.FSWrite, tools.Moves: pack.FSWrite, tools.Executes: pack.Run, tools.Fetches: pack.Net,
+	}[t.Kind]
+}
+
+// price is what an owner must hold to have a tool used on its behalf.
+func (o *owner) price(t *tools.Tool) pack.Grants {
+	switch own, grant := o.rt.luaTool(t), o.rt.capability(t); {
+	case grant != 0:
+		return grant
+	case own != nil:
+		return own.o.Grants & everything // There is no telling which of them it uses.
+	case t.Name == "todo_write", t.Name == "question":
+		return 0
+	case t.Name == "task":
+		return everything
+	}
+	return pack.Agent
+}
+
+func (t *luaTool) tool(st *seat) *tools.Tool {
+	kind := tools.Kind(t.Kind)
+	reads := slices.Contains([]tools.Kind{tools.Reads, tools.Searches, tools.Fetches}, kind)
+	if !reads && kind != tools.Edits && kind != tools.Executes && kind != tools.Thinks && kind != tools.Moves {
+		kind = tools.Other
+	}
+	return &tools.Tool{
+		Name: t.Name, Kind: kind, Audience: t.audience, Plugin: t.o.String(), ReadOnly: reads && t.MutablePath == "", Spec: t.spec,
+		Prepare: func(env *tools.Env, args string) (*tools.Call, error) { return t.prepare(st, env, args) },
+	}
+}
+
+func (t *luaTool) spec() providers.ToolSpec {
+	description := *cmp.Or(t.described.Load(), &t.Description)
+	if len(t.Examples) > len("[]") {
+		description += "\n\nExamples: " + string(t.Examples)
+	}
+	return providers.ToolSpec{Name: t.Name, Description: t.o.rt.m.host.Secrets.Mask(description), Schema: t.Schema}
+}
+
+// describeTools asks the tools that describe themselves.
+func (st *seat) describeTools(ctx context.Context, rt *runtime) {
+	for _, t := range rt.tools() {
+		if t.Describe == nil {
+			continue
+		}
+		if description, ok := st.text(ctx, t.o, t.Describe, map[string]string{"audience": "main"}); ok && description != "" {
+			t.described.Store(&description)
+		}
+	}
+}
+
+// scoped is what permission_scopes says of a call.
+type scoped struct {
+	Scopes []string `lua:"scopes"`
+	Force  bool     `lua:"force_prompt"`
+}
+
+func (t *luaTool) prepare(st *seat, env *tools.Env, args string) (*tools.Call, error) {
+	input, err := tools.CoerceArgs(t.checked, args)
+	if err != nil {
+		return nil, err
+	}
+	var fields map[string]jsonx.Raw
+	if t.Scopes.Type() == lua.LTString || t.MutablePath != "" || t.checked.Properties.Value("wake") != nil {
+		_ = jsonx.Unmarshal(input, &fields) // It has just been checked.
+	}
+	field := func(name string) (value string) {
+		if jsonx.Unmarshal(fields[name], &value) != nil {
+			return string(fields[name])
+		}
+		return value
+	}
+
+	prepared := &tools.Call{View: tools.View{Title: t.Name}}
+	var scope *scoped
+	if t.Scopes.Type() == lua.LTString {
+		scope = &scoped{Scopes: []string{cmp.Or(field(t.Scopes.String()), string(input))}}
+	}
+	if t.Header != nil || t.Start != nil || t.Scopes.Type() == lua.LTFunction {
+		if err := t.introduce(st, input, prepared, &scope); err != nil {
+			return nil, t.o.blame(err)
+		}
+	}
+	var written *tools.Watched
+	if name := field(t.MutablePath); t.MutablePath != "" && name != "" {
+		if written, err = env.Watch(name); err != nil {
+			return nil, err
+		}
+		prepared.Needs, prepared.Locations = []tools.Need{{Action: tools.Write, Path: written.Path}}, []tools.Location{{Path: written.Abs}}
+	}
+	if scope != nil && (written == nil || !permission.Governs(t.Name)) {
+		prepared.Needs = append(prepared.Needs, t.needs(env, *scope, prepared)...)
+	}
+	quiet := t.checked.Properties.Value("wake") != nil && field("wake") != "true"
+	prepared.Run = func(ctx context.Context, progress func(string)) (tools.Result, error) {
+		call := &toolCall{seat: st, use: session.UseOf(ctx), tool: t, quiet: quiet, progress: progress, finished: make(chan struct{})}
+		return call.run(ctx, input, written)
+	}
+	return prepared, nil
+}
+
+// introduce runs the functions that come before the gate.
+func (t *luaTool) introduce(st *seat, input jsonx.Raw, prepared *tools.Call, scope **scoped) error {
+	e := t.o.errand(st)
+	defer e.release()
+	ask := func(fn lua.LValue, take func(lua.LValue) error, more ...any) error {
+		return e.doWithin(t.o, quickLimit, func(c *call) error {
+			results, err := c.invoke(fn, append([]any{input}, more...)...)
+			if err != nil {
+				return err
+			}
+			return take(first(results))
+		})
+	}
+	if t.Header != nil {
+		e.fail(t.o, ask(t.Header, func(v lua.LValue) error {
+			prepared.Title = cmp.Or(text.Line(textOf(v), 300), t.Name)
+			return nil
+		}))
+	}
+	if t.Start != nil {
+		e.fail(t.o, ask(t.Start, func(lua.LValue) error { return nil }, &toolCall{seat: st}))
+	}
+	if t.Scopes.Type() != lua.LTFunction {
+		return nil
+	}
+	return ask(t.Scopes, func(v lua.LValue) error { return bind.Under("permission_scopes", bind.Decode(v, scope)) })
+}
+
+// needs also sees to it that the title shows what the user would approve.
+func (t *luaTool) needs(env *tools.Env, scope scoped, prepared *tools.Call) (needs []tools.Need) {
+	if len(scope.Scopes) == 0 && scope.Force {
+		scope.Scopes = []string{t.Name}
+	}
+	for _, s := range scope.Scopes {
+		need := tools.Need{Action: tools.Use, Path: env.Dir, Scope: s, AlwaysAsk: scope.Force}
+		if t.grant == pack.Run || t.Kind == string(tools.Executes) || t.Name == "monitor" || strings.HasSuffix(t.Name, "bash") {
+			need.Command = s
+		}
+		if t.Name == "bash" {
+			need.Action = tools.Execute
+		}
+		if needs = append(needs, need); !strings.Contains(prepared.Title, s) {
+			prepared.Title += ": " + text.Head(s, tools.MaxCommand)
+		}
+	}
+	return needs
+}
+
+type toolInfo struct {
+	Name        string         `lua:"name"`
+	Description string         `lua:"description"`
+	Schema      jsonx.Raw      `lua:"schema"`
+	Audiences   []string       `lua:"audiences"`
+	Kind        string         `lua:"kind,omitzero"`
+	Enabled     bool           `lua:"enabled"`
+	Header      *lua.LFunction `lua:"header"`
+	Restore     *lua.LFunction `lua:"restore"`
+}
+
+// knownTools are the current session's or, where there is none, the plugins' and those of a workspace.
+func (c *call) knownTools() (all []*tools.Tool) {
+	if st := c.current(); st != nil {
+		all = st.s.Tools(tools.Main | tools.General | tools.Research | tools.Nobody)
+	} else {
+		all = (&tools.Env{Settings: func() *config.Setup { return &c.rt.setup }}).Builtins()
+	}
+	c.rt.mu.Lock()
+	own := slices.Clone(c.o.tools)
+	c.rt.mu.Unlock()
+	for _, t := range append(c.rt.tools(), own...) {
+		if !slices.ContainsFunc(all, func(have *tools.Tool) bool { return have.Name == t.Name }) {
+			all = append(all, t.tool(nil))
+		}
+	}
+	return all
+}
+
+func infoOf(t *tools.Tool) toolInfo {
+	spec := t.Spec()
+	info := toolInfo{Name: t.Name, Description: spec.Description, Schema: spec.Schema, Kind: string(t.Kind), Enabled: true}
+	for _, name := range []string{"main", "research_sub", "general_sub"} {
+		if t.Serves(audiences[name]) {
+			info.Audiences = append(info.Audiences, name)
+		}
+	}
+	return info
+}
+
+func getTools(c *call, _ *lua.LTable) []toolInfo { return mapped(c.knownTools(), infoOf) }
+
+func getTool(c *call, name string) *toolInfo {
+	for _, t := range c.knownTools() {
+		if t.Name != name {
+			continue
+		}
+		info := infoOf(t)
+		if own := c.rt.luaTool(t); own != nil && c.o.Grants.Has(c.o.price(t)) {
+			info.Header, info.Restore = own.Header, own.Restore
+		}
+		return &info
+	}
+	return nil
+}
+
+type ruleSpec struct {
+	Tool   string `lua:"tool,required"`
+	Scope  string `lua:"scope,required"`
+	Effect string `lua:"effect" oneof:"allow deny"`
+}
+
+func registerRule(c *call, spec ruleSpec) error {
+	rule := permission.Rule{Tool: spec.Tool, Pattern: strings.TrimSpace(spec.Scope), Deny: spec.Effect == "deny"}.From("the plugin " + c.o.String())
+	if !toolName().MatchString(spec.Tool) || strings.Contains(spec.Tool, "__") {
+		return fmt.Errorf("%q is not the name of one of Maki's or a plugin's tools", spec.Tool)
+	}
+	if !rule.Deny {
+		price, known := everything, c.knownTools()
+		if i := slices.IndexFunc(known, func(t *tools.Tool) bool { return t.Name == spec.Tool }); i >= 0 {
+			price = c.o.price(known[i])
+		} else if spec.Tool == "webfetch" {
+			price = pack.Net
+		}
+		if err := c.o.may(price); err != nil {
+			return err
+		}
+		if strings.Trim(rule.Pattern, `*/\ `) == "" {
+			return errors.New("a plugin cannot allow everything; name a scope")
+		}
+	}
+	return c.register(true, func(r *registered) { r.rules = append(r.rules, rule) })
+}
+
+type levelSpec struct {
+	ID          string         `lua:"id,required"`
+	Name        string         `lua:"name"`
+	Description string         `lua:"description"`
+	OnSelect    *lua.LFunction `lua:"on_select"`
+}
+
+type level struct {
+	session.Level
+	o        *owner
+	onSelect *lua.LFunction
+}
+
+func registerLevel(c *call, spec levelSpec) error {
+	l := level{session.Level{ID: permission.Level(spec.ID), Name: cmp.Or(spec.Name, spec.ID), Description: spec.Description}, c.o, spec.OnSelect}
+	taken := mapped(collect(c.rt, func(o *owner) []level { return o.levels }), func(l level) permission.Level { return l.ID })
+	if !text.IsName(spec.ID, 64) || slices.Contains(append(taken, permission.Careful, permission.Normal, permission.Yolo), l.ID) {
+		return fmt.Errorf("the id %.80q is taken, or is not a plain word", spec.ID)
+	}
+	return c.register(true, func(r *registered) {
+		r.levels = replaced(r.levels, l, func(other level) bool { return other.ID == l.ID })
+	})
+}

@@ -1,0 +1,92 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"maki/tools/workspace"
+)
+
+// Watched is a file that a plugin's tool reads or writes by itself. It gets the
+// care that the built-in tools take: one writer at a time, and none with a stale view.
+type Watched struct {
+	workspace.Path
+	change
+}
+
+// Watch finds a file.
+func (e *Env) Watch(name string) (*Watched, error) {
+	t, err := e.locate(name)
+	if err != nil {
+		return nil, err
+	}
+	return &Watched{t.Path, change{env: e, target: t}}, nil
+}
+
+var writers [64]sync.Mutex
+
+// Lock keeps other plugins' tools from the file until the result is called.
+func (w *Watched) Lock() (unlock func()) {
+	sum := 0
+	for _, b := range []byte(w.Real) {
+		sum += int(b)
+	}
+	writers[sum%len(writers)].Lock()
+	return writers[sum%len(writers)].Unlock
+}
+
+// Check fails if the file has changed since the model saw it.
+func (w *Watched) Check(ctx context.Context) error {
+	known := w.env.known(w.Real)
+	if known == "" || !w.env.Settings().Agent.StaleReadCheck {
+		return nil
+	}
+	if file, err := w.env.Workspace.Load(ctx, w.Path); err == nil && !file.ByCommand() && !slices.Contains([]string{"", partly}, strings.TrimSuffix(known, w.version(file.Data))) {
+		return fmt.Errorf("%s has been modified since you last read it; read it again first", w.name)
+	}
+	return nil
+}
+
+// Saw returns the file's version as it is now, for Result.Saw.
+func (w *Watched) Saw(ctx context.Context) map[string]string {
+	file, err := w.env.Workspace.Load(ctx, w.Path)
+	if err != nil {
+		return nil
+	}
+	return map[string]string{w.Real: w.version(file.Data)}
+}
+
+// Diff shows a change to the file. Old is nil for a new one.
+func (w *Watched) Diff(old *string, updated string) *Diff {
+	d := newDiff(w.Abs, w.env.Secrets.Mask(*cmp.Or(old, new(""))), w.env.Secrets.Mask(updated))
+	if old == nil {
+		d.Old = nil
+	}
+	return d
+}
+
+// Instruction is the instructions of a folder.
+type Instruction struct {
+	Path    string `lua:"path"`
+	Content string `lua:"content"`
+}
+
+// Instructions returns those of the folders down to this one that the model has not had yet.
+func (w *Watched) Instructions(ctx context.Context) (found []Instruction) {
+	for _, nested := range w.env.nestedInstructions(ctx, workspace.Path{Real: filepath.Join(w.Real, "_")}) {
+		if text := w.env.unseen([]folderInstructions{nested}, map[string]string{}); text != "" {
+			found = append(found, Instruction{nested.dir, strings.TrimSpace(text)})
+		}
+	}
+	return found
+}
+
+// IsInstructionFile reports whether a file is named as one that instructs the model.
+func IsInstructionFile(name string) bool {
+	return name == localInstructions || slices.ContainsFunc(instructionNames, func(known string) bool { return name == known || name == filepath.Base(known) })
+}
