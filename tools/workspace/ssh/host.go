@@ -121,7 +121,7 @@ func (h *host) try(a *attempt, timeout time.Duration) {
 	if !stop() { // The several steps of one call should not each wait so long.
 		err, a.until = fmt.Errorf("it did not answer within %v, the connect_timeout_secs", timeout), time.Now().Add(timeout/2)
 	} else if _, ok := errors.AsType[refusal](err); ok {
-		a.until = time.Now().Add(time.Hour)
+		a.until = time.Now().Add(time.Minute)
 	}
 	if err != nil {
 		l.close()

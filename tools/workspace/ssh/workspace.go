@@ -69,7 +69,7 @@ func (w *Workspace) Platform() (system, root string) {
 }
 
 // Connect connects, unless it is connected. Other methods connect too, but
-// after a refusal, such as of a login, only this one tries again.
+// for a minute after a refusal, such as of a login, only this one tries again.
 func (w *Workspace) Connect(ctx context.Context) error {
 	w.host.forget()
 	_, err := w.connect(ctx)
