@@ -57,7 +57,7 @@ func (s *Session) reachHost(ctx context.Context) {
 		w.Obey(ctx)
 	}
 	if err := w.Connect(ctx); err != nil && ctx.Err() == nil {
-		s.show(Notice{Text: s.host.Secrets.Mask("Maki " + err.Error() + "."), Warning: true})
+		s.show(Notice{Text: s.host.Secrets.Mask(err.Error()), Warning: true})
 	}
 }
 

@@ -190,6 +190,8 @@ func (w *Workspace) Load(ctx context.Context, file workspace.Path) (workspace.Fi
 // changedByCommand asks date(1) for the file's time, since SFTP gives whole seconds.
 func (w *Workspace) changedByCommand(ctx context.Context, file string) bool {
 	byCommand, _ := inspect(ctx, w, file, func(l *link, rel string, info fs.FileInfo) (bool, error) {
+		ctx, cancel := context.WithTimeout(ctx, grace) // Monitors may hold every channel.
+		defer cancel()
 		var out bytes.Buffer
 		if status, err := w.ask(ctx, l, "date -r "+quote("./"+rel)+" +%s.%N", &out); err != nil || status != 0 {
 			return w.spans.Cover(info.ModTime()), nil
