@@ -71,8 +71,8 @@ func refused(err error) bool {
 	return ok
 }
 
-func (s *Server) dialOnce(ctx context.Context, version string, sse bool) (l *link, err error) {
-	l = &link{opened: time.Now(), timeout: s.Config.Timeout, gone: make(chan struct{})}
+func (s *Server) dialOnce(ctx context.Context, version string, sse bool) (_ *link, err error) {
+	l := &link{opened: time.Now(), timeout: s.Config.Timeout, gone: make(chan struct{})}
 	if s.Config.URL != "" {
 		l.carrier, err = newEndpoint(s.Config, sse)
 	} else {
