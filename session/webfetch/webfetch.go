@@ -3,8 +3,6 @@
 package webfetch
 
 import (
-	"context"
-
 	"maki/internal/netguard"
 	"maki/session"
 	"maki/tools"
@@ -16,16 +14,5 @@ func Extension(s *session.Session) session.Feature {
 	guard := func() *netguard.Guard {
 		return &netguard.Guard{Allowed: s.Settings().Net.AllowedPrivateHosts, AllowLoopback: s.Catalog().Env.Get(netguard.LoopbackVariable) == "1"}
 	}
-	return session.Feature{
-		Name:  "webfetch",
-		Tools: []*tools.Tool{web.Tool(guard, s.Forbids)},
-		Ready: func(context.Context) error {
-			for _, entry := range s.Settings().Net.AllowedPrivateHosts {
-				if err := netguard.CheckEntry(entry); err != nil {
-					s.Warn("In net.allowed_private_hosts, " + err.Error() + ", so it allows nothing.")
-				}
-			}
-			return nil
-		},
-	}
+	return session.Feature{Name: "webfetch", Tools: []*tools.Tool{web.Tool(guard, s.Forbids)}}
 }
