@@ -141,7 +141,7 @@ func (*subagent) Class() string { return "Subagent" }
 
 func openSubagent(c *call, ctx lua.LValue, opts subagentOptions) (a *subagent, err error) {
 	a = new(subagent)
-	st := c.seat
+	var st *seat
 	if ctx.Type() != lua.LTTable && bind.Decode(ctx, &a.call) == nil && a.call != nil {
 		st = a.call.seat
 	} else if err := cmp.Or(c.o.may(pack.Agent), bind.Decode(ctx, &opts)); err != nil {

@@ -155,11 +155,11 @@ func scopesOf(needs []tools.Need) (scopes []string) {
 	return scopes
 }
 
-// passAgent is pass for a slot about the agent. It reports whether there are layers.
-func (st *seat) passAgent(ctx context.Context, name string, value func() any, answer any) (v verdict, layered bool) {
+// passAgent is pass for a slot about the agent.
+func (st *seat) passAgent(ctx context.Context, name string, value func() any, answer any) verdict {
 	layers := st.rt.Load().layers(pack.Agent|sessionAccess, name)
 	if layers == nil {
-		return v, false
+		return verdict{}
 	}
 	return st.pass(ctx, layers, agentLayerLimit, value(), struct {
 		Session  string `lua:"session_id"`
@@ -167,7 +167,7 @@ func (st *seat) passAgent(ctx context.Context, name string, value func() any, an
 		Model    string `lua:"model"`
 		Deadline int64  `lua:"deadline_ms"`
 		contextData
-	}{st.s.ID, cmp.Or(session.TaskOf(ctx), "main"), st.s.Options().Model.Spec(), agentLayerLimit.Milliseconds(), st.context()}, answer), true
+	}{st.s.ID, cmp.Or(session.TaskOf(ctx), "main"), st.s.Options().Model.Spec(), agentLayerLimit.Milliseconds(), st.context()}, answer)
 }
 
 func (st *seat) admit(ctx context.Context, blocks []session.Block) ([]session.Block, error) {
@@ -196,7 +196,7 @@ func (st *seat) admit(ctx context.Context, blocks []session.Block) ([]session.Bl
 		sent.Source = "acp"
 	}
 	answer := sent
-	if v, _ := st.passAgent(ctx, "agent.user_message", fixed(sent), &answer); answer.Text == sent.Text {
+	if v := st.passAgent(ctx, "agent.user_message", fixed(sent), &answer); answer.Text == sent.Text {
 		return blocks, v.stop
 	}
 	return append([]session.Block{{Text: answer.Text, Unseen: blocks[0].Unseen}}, others...), nil
@@ -228,7 +228,7 @@ func (st *seat) compact(ctx context.Context, plan *session.CompactionPlan) {
 		Instructions string `lua:"instructions"`
 		Continue     string `lua:"continue"`
 	}
-	v, _ := st.passAgent(ctx, "agent.compact.before", fixed(struct {
+	v := st.passAgent(ctx, "agent.compact.before", fixed(struct {
 		Reason session.CompactionReason `lua:"reason"`
 		Size   int                      `lua:"context_size"`
 		Usable int                      `lua:"usable"`

@@ -78,7 +78,7 @@ func dirName(path string) *string {
 		return nil
 	}
 	dir := path[:strings.LastIndexByte(trimmed, '/')+1]
-	return new(cmp.Or(strings.TrimRight(dir, `/`+string(filepath.Separator)), dir))
+	return new(cmp.Or(dir[:len(strings.TrimRight(filepath.ToSlash(dir), "/"))], dir))
 }
 
 func baseName(path string) *string {

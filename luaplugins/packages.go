@@ -316,11 +316,11 @@ func (st *seat) askApprovals(ctx context.Context, rt *runtime) error {
 			return err
 		}
 		st.asked[p.parcel], asked = true, true
-		if rt.progressOf(p.parcel).state != unapproved {
-			continue
-		} else if choice.Allows() {
+		switch {
+		case rt.progressOf(p.parcel).state != unapproved: // Another session has had its answer first.
+		case choice.Allows():
 			rt.admit(p.parcel)
-		} else if choice != session.Unanswered {
+		case choice != session.Unanswered:
 			rt.advance(p.parcel, func(pr *progress) { pr.state = declined })
 		}
 	}

@@ -73,20 +73,29 @@ type noticeOptions struct {
 	Display string `lua:"display"`
 }
 
-func notifySession(c *call, message string, opts noticeOptions) error {
-	if err := c.o.may(pack.Agent); opts.Wake && err != nil {
-		return err
-	}
-	st, err := c.session(opts.sessionOption)
+// weigh returns why a message for the model cannot be taken, if it cannot.
+func (st *seat) weigh(message string) error {
 	switch {
 	case strings.TrimSpace(message) == "":
 		return errors.New("the text is blank")
 	case len(message) > maxNotice:
 		return fmt.Errorf("the text is longer than %d MiB", maxNotice>>20)
-	case err != nil:
-		return err
 	case st.notices.Add(1+int64(len(message))>>10) > maxWaitingNotices:
-		return errors.New("the session has too many notices waiting")
+		return errors.New("the session has too many messages waiting")
+	}
+	return nil
+}
+
+func notifySession(c *call, message string, opts noticeOptions) error {
+	if err := c.o.may(pack.Agent); opts.Wake && err != nil {
+		return err
+	}
+	st, err := c.session(opts.sessionOption)
+	if err == nil {
+		err = st.weigh(message)
+	}
+	if err != nil {
+		return err
 	}
 	mask, e := c.rt.m.host.Secrets.Mask, c.errand
 	notice := session.Report{Text: mask(message), Display: mask(opts.Display), Verbatim: true}
@@ -104,12 +113,11 @@ func notifySession(c *call, message string, opts noticeOptions) error {
 
 func promptSession(c *call, message string, opts sessionOption) (string, error) {
 	st, err := c.session(opts)
+	if err == nil {
+		err = st.weigh(message)
+	}
 	if err != nil {
 		return "", err
-	} else if strings.TrimSpace(message) == "" || len(message) > maxNotice {
-		return "", fmt.Errorf("the text is blank, or longer than %d MiB", maxNotice>>20)
-	} else if st.notices.Add(1+int64(len(message))>>10) > maxWaitingNotices {
-		return "", errors.New("the session has too many prompts waiting")
 	}
 	message = c.rt.m.host.Secrets.Mask(message)
 	st.mu.Lock()

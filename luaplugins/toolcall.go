@@ -40,7 +40,7 @@ func toolContextAPI() topic {
 		def("Ctx:set_deadline(seconds, opts?)", (*toolCall).setDeadline, "Has the call time out. It throws if called twice."),
 		def("Ctx:cancelled()", func(t *toolCall) bool { return t.errand != nil && t.failure() != nil }, "Whether the call has been cancelled or has timed out."),
 		def("Ctx:config(key?, default?)", (*toolCall).config, "The agent table of maki.setup, or one of its values."),
-		def("Ctx:tool_output_lines()", func(t *toolCall, c *call) map[string]int { return c.rt.outputLines }, "`ui.tool_output_lines` of maki.setup."),
+		def("Ctx:tool_output_lines()", func(_ *toolCall, c *call) map[string]int { return c.rt.outputLines }, "`ui.tool_output_lines` of maki.setup."),
 		def("Ctx:output_mode()", (*toolCall).outputMode, "`compact` if a model gets the result, `full` if code does."),
 		def("Ctx:live_buf(buf)", (*toolCall).show, "Shows a buffer's lines to the user as they come."),
 		def("Ctx:record_read(path)", (*toolCall).recordRead, "Notes that the model has seen a file as it is now.").waits(),

@@ -64,9 +64,10 @@ func (r room) collapse(spare int) error {
 	messages, inputs := r.state.conversation.Messages(), map[string]providers.Part{}
 	for i, m := range messages {
 		for _, p := range m.Parts {
-			if p.Kind == providers.CallPart {
+			switch p.Kind {
+			case providers.CallPart:
 				inputs[p.CallID] = p
-			} else if p.Kind == providers.ResultPart {
+			case providers.ResultPart:
 				results = append(results, OldResult{p.Name, p.Text, inputs[p.CallID].Input(), i < len(messages)-spare, p.CallID})
 			}
 		}

@@ -2,6 +2,7 @@ package pack
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -109,6 +110,5 @@ func exclusively(path string, work func() error) error {
 	if err := lock.Lock(); err != nil {
 		return err
 	}
-	defer lock.Close()
-	return work()
+	return errors.Join(work(), lock.Close())
 }
