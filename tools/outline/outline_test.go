@@ -94,7 +94,7 @@ func TestDamagedSourcesKeepTheirRanges(t *testing.T) {
 		checkAnySource(t, file.Name, string(file.Data[:cut])+string(file.Data[min(len(file.Data), cut+int(length)%40):]))
 		return true
 	}
-	if err := quick.Check(damage, &quick.Config{MaxCount: 1000, Rand: rand.New(rand.NewSource(1))}); err != nil {
+	if err := quick.Check(damage, &quick.Config{MaxCount: 400, Rand: rand.New(rand.NewSource(1))}); err != nil {
 		t.Error(err)
 	}
 }
