@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"sync"
 	"time"
 
 	"maki/internal/jsonx"
@@ -36,6 +37,7 @@ type Printer struct {
 	Log     io.Writer
 	Secrets *secret.Set
 
+	mu        sync.Mutex // Background work has events between prompts.
 	sessionID string
 	result    Result
 	writeErr  error
@@ -109,33 +111,54 @@ type block struct {
 }
 
 // Run sends the prompt to a session whose client is p, and waits for the end.
-// It also returns the status of the goal that the prompt worked on, if any.
-func (p *Printer) Run(s *session.Session, prompt []session.Block) (session.Outcome, goal.Status) {
+// The end of ctx cancels the work.
+func (p *Printer) Run(ctx context.Context, s *session.Session, prompt []session.Block) (session.Outcome, Result) {
 	began, before := time.Now(), s.Spent()
-	p.sessionID = s.ID
-	switch p.Format {
-	case Text:
-		fmt.Fprintln(p.Log, "session:", s.ID)
-	case StreamJSON:
-		p.print(initLine{"system", "init", s.ID, s.Dir(), s.Options().Model.Spec(), s.ToolNames()})
+	first := initLine{"system", "init", s.ID, s.Dir(), "", nil}
+	if p.Format == StreamJSON {
+		first.Model, first.Tools = s.Options().Model.Spec(), s.ToolNames()
 	}
+	p.begin(first)
 	done := make(chan session.Outcome, 1)
 	s.Prompt(prompt, func(o session.Outcome) { done <- o })
+	defer context.AfterFunc(ctx, s.Cancel)()
 	outcome := <-done
-	p.result.spent = s.Spent().Minus(before)
-	p.result.DurationMS = time.Since(began).Milliseconds()
-	p.report(outcome)
+	spent := s.Spent().Minus(before)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.result.spent, p.result.DurationMS = spent, time.Since(began).Milliseconds()
+	result := p.report(outcome)
 	if p.writeErr != nil {
-		return session.Outcome{Err: p.writeErr}, ""
+		outcome = session.Outcome{Err: p.writeErr}
 	}
-	return outcome, cmp.Or(p.result.Goal, new(Goal)).Status
+	return outcome, result
 }
+
+func (p *Printer) begin(first initLine) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.sessionID, p.result = first.SessionID, Result{}
+	switch p.Format {
+	case Text:
+		fmt.Fprintln(p.Log, "session:", p.sessionID)
+	case StreamJSON:
+		p.print(first)
+	}
+}
+
+// GoalStatus is that of the goal that the prompt worked on, if any.
+func (r Result) GoalStatus() goal.Status { return cmp.Or(r.Goal, new(Goal)).Status }
 
 // Fail reports a prompt that could not even start, so that a script which
 // reads JSON always gets some.
-func (p *Printer) Fail(err error) { p.report(session.Outcome{Err: err}) }
+func (p *Printer) Fail(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.report(session.Outcome{Err: err})
+}
 
-func (p *Printer) report(outcome session.Outcome) {
+func (p *Printer) report(outcome session.Outcome) Result {
 	r := p.result
 	r.Type, r.Subtype, r.SessionID, r.StopReason = "result", "success", p.sessionID, outcome.Stop
 	r.Cost, r.Usage = r.spent.Cost, usageOf(r.spent)
@@ -159,6 +182,7 @@ func (p *Printer) report(outcome session.Outcome) {
 	case outcome.Err == nil && r.Result != "":
 		_, p.writeErr = fmt.Fprintln(p.Out, strings.TrimRight(r.Result, "\n"))
 	}
+	return r
 }
 
 func (p *Printer) print(v any) {
@@ -175,6 +199,8 @@ func (p *Printer) stream(role string, line messageLine) {
 
 // Event implements session.Client.
 func (p *Printer) Event(e session.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	var line messageLine
 	switch e := e.(type) {
 	case session.Text:

@@ -88,7 +88,8 @@ func (a *app) print(cmd *cobra.Command, f printFlags, args []string) error {
 		printer.Fail(err)
 		return err
 	}
-	switch outcome, status := printer.Run(s, prompt); {
+	outcome, result := printer.Run(cmd.Context(), s, prompt)
+	switch status := result.GoalStatus(); {
 	case outcome.Err != nil, status == goal.Complete && outcome.Stop != session.Cancelled:
 		return outcome.Err
 	case outcome.Mistaken:
