@@ -32,6 +32,7 @@ func (s *Session) moveToHost() error {
 		return err
 	}
 	w := s.host.connections.Open(target, s.Settings)
+	s.env.Local = s.env.Fork("")
 	s.env.Workspace, s.env.Dir, s.env.ProjectRoot = w, w.Root(), w.Root().Real
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,6 +30,10 @@ type Env struct {
 	Settings     func() *config.Setup
 	// Exposure says what a tool may reveal of a file that it comes across.
 	Exposure func(tool string, path workspace.Path) Exposure
+	// Local is the session's folder on this machine, if the workspace is on another.
+	Local *Env
+
+	memory *Env // If set, it keeps what the model has seen.
 
 	claiming         sync.Mutex
 	instructionSizes sync.Map // Of the instruction files that have been read, by path.
@@ -44,7 +49,7 @@ type Env struct {
 func (e *Env) Fork(name string) *Env {
 	return &Env{
 		Workspace: e.Workspace, Dir: e.Dir, ProjectRoot: e.ProjectRoot, Secrets: e.Secrets, SpillDir: filepath.Join(e.SpillDir, name),
-		GlobalIgnore: e.GlobalIgnore, Settings: e.Settings, Exposure: e.Exposure,
+		GlobalIgnore: e.GlobalIgnore, Settings: e.Settings, Exposure: e.Exposure, Local: e.Local,
 	}
 }
 
@@ -61,6 +66,7 @@ const (
 
 // Remember records the versions of files that the model has been shown.
 func (e *Env) Remember(versions map[string]string) {
+	e = cmp.Or(e.memory, e)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.seen == nil {
@@ -86,6 +92,7 @@ func (e *Env) claim(key, version string) bool {
 }
 
 func (e *Env) known(key string) string {
+	e = cmp.Or(e.memory, e)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.seen[key]

@@ -12,6 +12,16 @@ func (e *Env) Remote() workspace.Remote {
 	return remote
 }
 
+// Here returns the Env for work that stays on this machine, as a plugin's does.
+func (e *Env) Here() *Env {
+	if e.Local == nil {
+		return e
+	}
+	here := e.Local.Fork("")
+	here.memory = e
+	return here
+}
+
 // toolName returns what the model knows a workspace tool as.
 func (e *Env) toolName(local string) string {
 	if e.Remote() != nil {

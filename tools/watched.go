@@ -19,8 +19,9 @@ type Watched struct {
 	change
 }
 
-// Watch finds a file.
+// Watch finds a file on this machine.
 func (e *Env) Watch(name string) (*Watched, error) {
+	e = e.Here()
 	t, err := e.locate(name)
 	if err != nil {
 		return nil, err
