@@ -271,7 +271,7 @@ func (t *luaTool) needs(env *tools.Env, scope scoped, prepared *tools.Call) (nee
 		scope.Scopes = []string{t.Name}
 	}
 	for _, s := range scope.Scopes {
-		need := tools.Need{Action: tools.Use, Path: env.Dir, Scope: s, AlwaysAsk: scope.Force}
+		need := tools.Need{Action: tools.Use, Path: env.Here().Dir, Scope: s, AlwaysAsk: scope.Force}
 		if t.grant == pack.Run || t.Kind == string(tools.Executes) || t.Name == "monitor" || strings.HasSuffix(t.Name, "bash") {
 			need.Command = s
 		}
