@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"iter"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"maki/internal/jsonx"
 	"maki/providers"
 	"maki/session"
+	"maki/session/hub"
 	"maki/session/store"
 )
 
@@ -27,14 +29,30 @@ type Options struct {
 	// Drain runs each request to its end before reading the next. Nobody is taken
 	// to be listening, so nothing is asked.
 	Drain bool
+	// Guest, if set, makes it one connection of many, from a client that may be on
+	// another machine. Its sessions outlive it.
+	Guest *hub.Guest
+}
+
+// keeper is where a connection's sessions are: in the host itself, or with a guest of its hub.
+type keeper interface {
+	New(session.Setup) (*session.Session, error)
+	Load(setup session.Setup, replay bool) (*session.Session, error)
+	Get(id string) (*session.Session, error)
+	List(dir string, after store.Info) iter.Seq[store.Info]
+	SetTitle(id, title string) (string, error)
+	Delete(id string) error
+	Close(id string) error
+	CloseAll()
 }
 
 // agent serves one connection. Requests are handled on its read loop, in order.
 // Only a prompt is answered later, so a cancel can never overtake it.
 type agent struct {
 	Options
-	host *session.Host
-	conn *rpc.Conn
+	host     *session.Host
+	sessions keeper
+	conn     *rpc.Conn
 
 	// The read loop alone uses these.
 	client  wire.InitializeRequest
@@ -48,7 +66,8 @@ type agent struct {
 const lastWrite = 2 * time.Second
 
 // Serve runs until the input ends, the peer stops reading, or ctx ends. It then
-// answers what it has read, cancels and saves all turns, and ends their processes.
+// answers what it has read and, unless it is a guest, cancels and saves all
+// turns, and ends their processes.
 func Serve(ctx context.Context, host *session.Host, in io.Reader, out io.Writer, options Options) {
 	// A read of standard input cannot be interrupted, but one of this pipe can.
 	input, feed := io.Pipe()
@@ -56,7 +75,11 @@ func Serve(ctx context.Context, host *session.Host, in io.Reader, out io.Writer,
 		_, err := io.Copy(feed, in)
 		feed.CloseWithError(err)
 	}()
-	a := &agent{Options: options, host: host, conn: rpc.NewConn(input, out, host.Log), threads: map[string]*thread{}, prompts: map[string]*thread{}}
+	a := &agent{Options: options, host: host, sessions: host, conn: rpc.NewConn(input, out, host.Log), threads: map[string]*thread{}, prompts: map[string]*thread{}}
+	if a.Guest != nil {
+		a.sessions = a.Guest
+		a.conn.Throttle()
+	}
 	a.conn.Start(a.dispatch)
 	select {
 	case <-a.conn.InputEnded():
@@ -69,7 +92,7 @@ func Serve(ctx context.Context, host *session.Host, in io.Reader, out io.Writer,
 	for _, t := range a.threads {
 		t.stopGreeting()
 	}
-	host.CloseAll()
+	a.sessions.CloseAll()
 
 	writing, giveUp := context.WithCancel(context.Background())
 	defer giveUp()

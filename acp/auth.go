@@ -18,7 +18,7 @@ const (
 
 func (a *agent) authMethods() []wire.AuthMethod {
 	can := a.client.ClientCapabilities
-	if !can.Auth.Terminal && !can.Meta.TerminalAuth {
+	if !can.Auth.Terminal && !can.Meta.TerminalAuth || a.Guest != nil { // A guest's terminal is not on this machine.
 		return []wire.AuthMethod{{
 			ID: ownLogin, Name: "Use an API key",
 			Description: "Run `maki auth login` in a terminal, or set the provider's key variable, and then continue.",

@@ -27,7 +27,7 @@ func (t *thread) Fill(ctx context.Context, form session.Form) (map[string][]stri
 		}
 	}
 	var resp wire.ElicitationResponse
-	if err := t.conn.Call(ctx, "elicitation/create", req, &resp); err != nil {
+	if err := t.call(ctx, "elicitation/create", req, &resp); err != nil {
 		return nil, cmp.Or(ctx.Err(), errors.ErrUnsupported)
 	}
 	if resp.Action != "accept" {

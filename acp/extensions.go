@@ -70,9 +70,9 @@ func (t *thread) goalChanged(g *goal.Goal) {
 // unprompted returns the callback of work that no prompt waits for, and a
 // function that waits for that work where a script must.
 func (a *agent) unprompted(t *thread) (done func(session.Outcome), wait func()) {
-	ended := make(chan struct{})
+	s, ended := t.session, make(chan struct{})
 	return func(outcome session.Outcome) {
-		t.session.ShowFailure(outcome)
+		s.ShowFailure(outcome)
 		close(ended)
 	}, func() { a.drain(ended) }
 }

@@ -24,10 +24,19 @@ func (a *agent) thread(p wire.SessionRequest) (*thread, error) {
 	if p.SessionID == "" {
 		return nil, errNoSessionID
 	}
-	if _, err := a.host.Get(p.SessionID); err != nil {
+	t := a.threads[p.SessionID]
+	if t == nil {
+		return nil, fmt.Errorf("session %.140q %w among the open ones", p.SessionID, store.ErrNotFound)
+	}
+	s, err := a.sessions.Get(p.SessionID)
+	if err != nil {
 		return nil, err
 	}
-	return a.threads[p.SessionID], nil
+	if s != t.session { // It has been out of memory.
+		t.session = s
+		s.Warm()
+	}
+	return t, nil
 }
 
 func (a *agent) setup(id string, p wire.SetupRequest) (*thread, session.Setup, error) {
@@ -72,7 +81,7 @@ func (a *agent) newSession(req rpc.Request, p wire.SetupRequest) (any, error) {
 	}
 	t, setup, err := a.setup(id, p)
 	if err == nil {
-		t.session, err = a.host.New(setup)
+		t.session, err = a.sessions.New(setup)
 	}
 	if err != nil {
 		return nil, err
@@ -89,11 +98,9 @@ func (a *agent) loadSession(req rpc.Request, p wire.SetupRequest) (any, error) {
 		return nil, err
 	}
 	a.forget(p.SessionID)
-	t.replaying = true
-	if t.session, err = a.host.Load(setup, req.Method == "session/load"); err != nil {
+	if t.session, err = a.sessions.Load(setup, req.Method == "session/load"); err != nil {
 		return nil, err
 	}
-	t.replaying = false
 	return nil, a.opened(req, t, wire.SetupResponse{})
 }
 
@@ -103,9 +110,12 @@ func (a *agent) opened(req rpc.Request, t *thread, r wire.SetupResponse) error {
 	a.threads[t.id] = t
 	options := t.session.Options()
 	r.Modes, r.ConfigOptions = modes(options.Mode), configOptions(options)
+	t.mu.Lock()
 	t.mode, t.options = options.Mode, r.ConfigOptions
 	a.reply(req, r, nil)
-	t.greet()
+	close(t.known)
+	t.mu.Unlock()
+	t.greet(r.ConfigOptions)
 	t.session.Warm()
 	a.host.Log.Info("session open", zap.String("session", t.id), zap.String("client", a.client.ClientInfo.Name), zap.String("model", options.Model.Spec()))
 	return errLater
@@ -124,7 +134,7 @@ func (a *agent) closeSession(_ rpc.Request, p wire.SessionRequest) (any, error) 
 	}
 	a.forget(p.SessionID)
 	delete(a.threads, p.SessionID)
-	return wire.Empty{}, a.host.Close(p.SessionID)
+	return wire.Empty{}, a.sessions.Close(p.SessionID)
 }
 
 func (a *agent) deleteSession(_ rpc.Request, p wire.SessionRequest) (any, error) {
@@ -133,14 +143,14 @@ func (a *agent) deleteSession(_ rpc.Request, p wire.SessionRequest) (any, error)
 	}
 	a.forget(p.SessionID)
 	delete(a.threads, p.SessionID)
-	return wire.Empty{}, a.host.Delete(p.SessionID)
+	return wire.Empty{}, a.sessions.Delete(p.SessionID)
 }
 
 func (a *agent) setTitle(_ rpc.Request, p wire.SetTitleRequest) (any, error) {
 	if p.SessionID == "" {
 		return nil, errNoSessionID
 	}
-	title, err := a.host.SetTitle(p.SessionID, p.Title)
+	title, err := a.sessions.SetTitle(p.SessionID, p.Title)
 	return wire.SetTitleResponse{Title: title}, err
 }
 
@@ -157,7 +167,7 @@ func (a *agent) listSessions(_ rpc.Request, p wire.ListRequest) (any, error) {
 		}
 	}
 	r := wire.ListResponse{Sessions: []wire.SessionInfo{}}
-	for info := range a.host.List(p.Cwd, after) {
+	for info := range a.sessions.List(p.Cwd, after) {
 		if info.Dir == "" { // Its header is damaged, and the protocol needs a folder.
 			continue
 		}

@@ -1,6 +1,7 @@
 package acp
 
 import (
+	"context"
 	"crypto/rand"
 	"reflect"
 	"sync"
@@ -16,15 +17,17 @@ import (
 // thread is a session as one connection shows it. It turns the session's
 // events into updates, for live work and replay alike.
 type thread struct {
-	id      string
-	conn    *rpc.Conn
-	can     wire.ClientCapabilities
-	drain   bool
-	session *session.Session
+	id    string
+	conn  *rpc.Conn
+	can   wire.ClientCapabilities
+	drain bool
+	known chan struct{} // Closed once the request that opens it is answered.
+	// othersSpeak reports whether a prompt that comes now must be another client's.
+	othersSpeak func() bool
 
 	// The read loop alone uses these.
-	replaying bool
-	greeting  *time.Timer
+	session  *session.Session
+	greeting *time.Timer
 
 	mu      sync.Mutex // Events come one at a time, but the greeting does not wait for them.
 	mode    session.Mode
@@ -35,7 +38,27 @@ type thread struct {
 }
 
 func newThread(a *agent, id string) *thread {
-	return &thread{id: id, conn: a.conn, can: a.client.ClientCapabilities, drain: a.Drain, calls: map[string]*liveCall{}}
+	t := &thread{id: id, conn: a.conn, can: a.client.ClientCapabilities, drain: a.Drain, known: make(chan struct{}), calls: map[string]*liveCall{}}
+	t.othersSpeak = func() bool { return a.Guest != nil && !a.busy(t) }
+	return t
+}
+
+func (t *thread) replaying() bool {
+	select {
+	case <-t.known:
+		return false
+	default:
+		return true
+	}
+}
+
+// call makes a request of the client, once that knows the session.
+func (t *thread) call(ctx context.Context, method string, params, result any) error {
+	select {
+	case <-t.known:
+	case <-ctx.Done():
+	}
+	return t.conn.Call(ctx, method, params, result)
 }
 
 func send[U any](t *thread, update U) {
@@ -46,13 +69,13 @@ func send[U any](t *thread, update U) {
 // that comes too close behind the answer to session/new.
 const greetAgain = 100 * time.Millisecond
 
-func (t *thread) greet() {
+func (t *thread) greet(first []wire.ConfigOption) {
 	t.sendCommands()
-	first := t.options
+	s := t.session
 	t.greeting = time.AfterFunc(greetAgain, func() {
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		t.sendCommands()
+		t.commandsChanged(s.Commands())
 		if !reflect.DeepEqual(first, t.options) {
 			send(t, wire.ConfigUpdate{Update: "config_option_update", ConfigOptions: t.options})
 		}
@@ -130,9 +153,9 @@ func (t *thread) Event(e session.Event) {
 	}
 }
 
-// userMessage shows a prompt only in a replay: live, the client has it already.
+// userMessage shows a prompt, unless this client has just sent it.
 func (t *thread) userMessage(e session.UserMessage) {
-	if !t.replaying {
+	if !t.replaying() && !t.othersSpeak() {
 		return
 	}
 	t.last = session.Text{}

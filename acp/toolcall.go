@@ -130,7 +130,7 @@ func (t *thread) Ask(ctx context.Context, q session.Question) session.Choice {
 		req.Options = append(req.Options, wire.PermissionOption{OptionID: optionKinds[o.Choice], Name: o.Label, Kind: optionKinds[o.Choice]})
 	}
 	var resp wire.PermissionResponse
-	if t.conn.Call(ctx, "session/request_permission", req, &resp) == nil && resp.Outcome.Outcome == "selected" {
+	if t.call(ctx, "session/request_permission", req, &resp) == nil && resp.Outcome.Outcome == "selected" {
 		for _, o := range q.Options {
 			if optionKinds[o.Choice] == resp.Outcome.OptionID {
 				return o.Choice

@@ -7,6 +7,7 @@ package rpc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strconv"
@@ -72,6 +73,10 @@ func (c *Conn) Start(handle func(Request)) {
 	close(s.started)
 }
 
+// Throttle, before Start, has reading pause while the peer is far behind in its
+// own. The output must then fail if it stalls, or each could wait for the other.
+func (c *Conn) Throttle() { c.stream.throttled = true }
+
 // InputEnded is closed once every message of the input has been handled.
 // Sending still works, until Close.
 func (c *Conn) InputEnded() <-chan struct{} { return c.stream.inputEnded }
@@ -108,7 +113,7 @@ func (c *Conn) Notify(method string, params any) {
 }
 
 func (c *Conn) check(err error) {
-	if err != nil {
+	if err != nil && !errors.Is(err, jsonrpc2.ErrClosed) {
 		c.log.Warn("send", zap.Error(err))
 	}
 }

@@ -22,6 +22,7 @@ type stream struct {
 	in                          *lines.Reader
 	out                         *outbox
 	started, inputEnded, closed chan struct{}
+	throttled                   bool
 
 	// The message just read. The library's read loop alone uses these.
 	request Request
@@ -53,8 +54,12 @@ func (s *stream) ReadObject(v any) error {
 	<-s.started
 	s.request, s.result = Request{}, nil
 	for {
+		if s.throttled {
+			s.out.awaitRoom()
+		}
 		line, size, err := s.in.Next()
 		if err != nil {
+			s.in.Release()
 			// The library would close at once, and drop the answers still owed.
 			close(s.inputEnded)
 			<-s.closed

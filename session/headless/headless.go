@@ -43,6 +43,11 @@ type Printer struct {
 	writeErr  error
 }
 
+// Silent returns a Printer for a caller that wants only the Result.
+func Silent(secrets *secret.Set) *Printer {
+	return &Printer{Format: Text, Out: io.Discard, Log: io.Discard, Secrets: secrets}
+}
+
 // Result is the last object of the JSON formats.
 type Result struct {
 	Type       string       `json:"type"`

@@ -1,15 +1,20 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"maki/acp"
+	"maki/acp/socket"
+	"maki/cmd/maki/serve"
+	"maki/session"
 )
 
 func (a *app) acpCommand() *cobra.Command {
-	options, login := acp.Options{Version: Version}, false
+	options, login, server := acp.Options{Version: Version}, false, ""
 	cmd := &cobra.Command{
 		Use:   "acp",
 		Short: "Serve the Agent Client Protocol on standard input and output",
@@ -17,6 +22,9 @@ func (a *app) acpCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if login {
 				return a.login(cmd, nil)
+			}
+			if cmd.Flags().Changed("connect") {
+				return a.connect(cmd, server)
 			}
 			protocol := os.Stdout
 			os.Stdout = os.Stderr // Whatever else prints must not reach the client.
@@ -29,5 +37,24 @@ func (a *app) acpCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&options.Drain, "drain", false, "run each request to its end, in order, then exit")
 	cmd.Flags().BoolVar(&login, "login", false, "save a provider's key instead, as editors ask for")
+	cmd.Flags().StringVar(&server, "connect", "", "relay to the maki serve at `URL`, with the key in "+serve.KeyVariable)
+	cmd.MarkFlagsMutuallyExclusive("connect", "drain")
 	return cmd
+}
+
+func (a *app) connect(cmd *cobra.Command, server string) error {
+	cmd.Root().PersistentFlags().VisitAll(func(f *pflag.Flag) {
+		if f.Changed && !f.Hidden {
+			fmt.Fprintf(os.Stderr, "maki: warning: --%s has no effect with --connect; give it to maki serve\n", f.Name)
+		}
+	})
+	key, err := serve.GivenKey(a.host.Dirs)
+	if err != nil {
+		return err
+	}
+	if key == "" {
+		return session.Invalid("--connect needs the server's key in %s", serve.KeyVariable)
+	}
+	a.secrets.Add(serve.KeyVariable, key)
+	return socket.Bridge(cmd.Context(), server, key, os.Stdin, os.Stdout)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -179,7 +178,7 @@ func (r runner) within(ctx context.Context, model string, c Case, use func(trial
 			return err
 		}
 	}
-	t := trial{runner: r, Case: c, printer: &headless.Printer{Format: headless.JSON, Out: io.Discard, Log: io.Discard, Secrets: r.host.Secrets}}
+	t := trial{runner: r, Case: c, printer: headless.Silent(r.host.Secrets)}
 	setup := session.Setup{Dir: dir, Model: model, Client: t.printer}
 	for _, pattern := range c.Allow {
 		setup.Rules = append(setup.Rules, permission.Rule{Tool: "bash", Pattern: strings.TrimSpace(pattern)})
