@@ -16,18 +16,27 @@ type Reader struct {
 
 // NewReader returns a Reader that keeps at most limit bytes of each line.
 func NewReader(r io.Reader, limit int) *Reader {
-	in := buffers.Get().(*bufio.Reader)
-	in.Reset(r)
-	return &Reader{in: in, limit: limit}
+	return &Reader{in: bufio.NewReaderSize(r, narrow), limit: limit}
 }
+
+// A Reader has a narrow buffer until its input comes in bulk, since a server has many that only trickle.
+const narrow = 4 << 10
 
 var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 64<<10) }}
 
 // Release gives up the Reader's buffer for reuse. The Reader and its last line
 // must not be used again.
 func (r *Reader) Release() {
-	r.in.Reset(nil)
-	buffers.Put(r.in)
+	if r.in.Size() > narrow {
+		r.in.Reset(nil)
+		buffers.Put(r.in)
+	}
+}
+
+func (r *Reader) widen() {
+	wide := buffers.Get().(*bufio.Reader)
+	wide.Reset(r.in) // Once that is empty, it passes large reads through.
+	r.in = wide
 }
 
 // Next returns the next line without its "\n", and the line's full length,
@@ -36,6 +45,9 @@ func (r *Reader) Release() {
 func (r *Reader) Next() (line []byte, size int, err error) {
 	var long []byte
 	for {
+		if r.in.Size() == narrow && (size > 0 || r.in.Buffered() > narrow/2) {
+			r.widen()
+		}
 		piece, err := r.in.ReadSlice('\n')
 		if err == nil {
 			piece = piece[:len(piece)-1]
