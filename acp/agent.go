@@ -72,7 +72,7 @@ func Serve(ctx context.Context, host *session.Host, in io.Reader, out io.Writer,
 	// A read of standard input cannot be interrupted, but one of this pipe can.
 	input, feed := io.Pipe()
 	go func() {
-		_, err := io.Copy(feed, in)
+		_, err := io.CopyBuffer(feed, in, make([]byte, 4<<10)) // A server has one for each connection.
 		feed.CloseWithError(err)
 	}()
 	a := &agent{Options: options, host: host, sessions: host, conn: rpc.NewConn(input, out, host.Log), threads: map[string]*thread{}, prompts: map[string]*thread{}}

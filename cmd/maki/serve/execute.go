@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
-	"os"
 	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
@@ -41,37 +37,13 @@ func parseOrder(body []byte) (o order, err error) {
 	return order{strings.TrimSpace(o.Task), strings.TrimSpace(o.SessionID)}, nil
 }
 
-func (s *Server) readOrder(w http.ResponseWriter, r *http.Request) (order, error) {
-	if r.ContentLength > s.maxBody() {
-		return order{}, errTooLarge
-	}
-	control := http.NewResponseController(w)
-	_ = control.SetReadDeadline(time.Now().Add(s.IdleTimeout)) // It fails only once the client has gone.
-	body, err := io.ReadAll(io.LimitReader(r.Body, s.maxBody()+1))
-	switch {
-	case int64(len(body)) > s.maxBody():
-		return order{}, errTooLarge
-	case errors.Is(err, os.ErrDeadlineExceeded):
-		return order{}, errTooSlow
-	case err != nil:
-		return order{}, session.Invalid("the body could not be read: %v", err)
-	}
-	r.Body = http.NoBody
-	_ = control.SetReadDeadline(time.Time{})
-	return parseOrder(body)
-}
-
-var (
-	errTooLarge = errors.New("the body is larger than the server's --max-body-mb")
-	errTooSlow  = errors.New("the body did not arrive within the server's --idle-timeout")
-)
-
 // execute runs one prompt. If the client leaves, the work goes on.
 func (s *Server) execute(w http.ResponseWriter, r *http.Request) {
-	o, err := s.readOrder(w, r)
-	if errors.Is(err, errTooLarge) {
-		err = fmt.Errorf("%w of %d", err, s.MaxBodyMB)
-	}
+	var o order
+	err := s.bodies.read(w, r, func(body []byte) (err error) {
+		o, err = parseOrder(body)
+		return err
+	})
 	if err != nil {
 		s.refuse(w, r, statusOf(err), err.Error())
 		return

@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"runtime"
-	"runtime/metrics"
 	"strconv"
 	"time"
 
@@ -78,16 +77,13 @@ func (s *Server) health(w http.ResponseWriter, r *http.Request) {
 
 // Status is the answer of /status.
 type Status struct {
-	Sessions   int    `json:"sessions"` // In memory.
-	Requests   int    `json:"requests"` // That count toward MaxConcurrency.
-	Goroutines int    `json:"goroutines"`
-	Heap       uint64 `json:"heap_bytes"` // In use at the last collection.
+	Sessions   int `json:"sessions"` // In memory.
+	Requests   int `json:"requests"` // That count toward MaxConcurrency.
+	Goroutines int `json:"goroutines"`
 }
 
 func (s *Server) status(w http.ResponseWriter, r *http.Request) {
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	metrics.Read(heap)
-	s.answer(w, r, http.StatusOK, Status{s.hub.Open(), len(s.slots), runtime.NumGoroutine(), heap[0].Value.Uint64()})
+	s.answer(w, r, http.StatusOK, Status{s.hub.Open(), len(s.slots), runtime.NumGoroutine()})
 }
 
 func (s *Server) acp(w http.ResponseWriter, r *http.Request) {
@@ -98,15 +94,13 @@ func (s *Server) acp(w http.ResponseWriter, r *http.Request) {
 	}
 	s.sockets.Add(1)
 	defer s.sockets.Done()
-	conn, err := socket.Accept(w, r, socket.Limits{Message: s.maxBody(), Stall: s.StallTimeout, Silence: s.IdleTimeout})
+	conn, err := socket.Accept(w, r, socket.Limits{Message: s.bodies.limit, Stall: s.StallTimeout, Silence: s.IdleTimeout})
 	if err != nil {
 		return
 	}
 	defer conn.Close("it is shutting down") // Else the client has ended it.
 	acp.Serve(s.serving, s.host, conn, conn, acp.Options{Version: s.Version, Guest: s.hub.Guest()})
 }
-
-func (s *Server) maxBody() int64 { return int64(s.MaxBodyMB) << 20 }
 
 func (s *Server) refuse(w http.ResponseWriter, r *http.Request, status int, why string) {
 	s.answer(w, r, status, struct {

@@ -48,6 +48,7 @@ type Server struct {
 	host     *session.Host
 	hub      *hub.Hub
 	listener net.Listener
+	bodies   *bodies
 	slots    chan struct{}   // One for each request in progress.
 	sockets  sync.WaitGroup  // The HTTP server does not track them.
 	serving  context.Context // Ends once the sessions have closed.
@@ -66,7 +67,7 @@ func Listen(host *session.Host, o Options) (*Server, error) {
 	if info, err := os.Stat(o.Root); err != nil || !info.IsDir() {
 		return nil, session.Invalid("--root: %s is not a folder that exists", o.Root)
 	}
-	s := &Server{Options: o, host: host, slots: make(chan struct{}, o.MaxConcurrency)}
+	s := &Server{Options: o, host: host, bodies: newBodies(int64(o.MaxBodyMB)<<20, o.IdleTimeout), slots: make(chan struct{}, o.MaxConcurrency)}
 	if s.hub, err = hub.New(host, o.Root, o.SessionIdle); err != nil {
 		return nil, err
 	}
