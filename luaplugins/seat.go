@@ -137,8 +137,10 @@ func (st *seat) warn(warning string) {
 }
 
 func (st *seat) beforeRequest(ctx context.Context, _ providers.Model) {
-	st.notices.Store(0)
-	st.events.flush(ctx)
+	if session.TaskOf(ctx) == "" { // A listener may be what waits for the subagent.
+		st.notices.Store(0)
+		st.events.flush(ctx)
+	}
 }
 
 // hold keeps a notice for the next turn of the run that open returns. If there is none, it waits for the user.

@@ -100,10 +100,12 @@ func (t *toolCall) run(ctx context.Context, input jsonx.Raw, written *tools.Watc
 		t.seat.events.flush(ctx) // The plugin has heard that the turn and the call have started.
 	}
 	if written != nil {
-		defer written.Lock()()
-		if err := written.Check(ctx); err != nil {
+		held, done, err := written.Guard(ctx)
+		if err != nil {
 			return tools.Result{}, err
 		}
+		defer done()
+		ctx = held
 	}
 	e, letGo := o.rt.errandFor(ctx, t.seat)
 	defer letGo()

@@ -159,6 +159,11 @@ func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err
 				return result, err
 			}
 		}
+		for _, f := range s.features() {
+			if f.Running != nil {
+				f.Running(c.use, c.prepared)
+			}
+		}
 		s.show(CallRunning{c.ID})
 		result, failure = c.prepared.Run(ctx, func(text string) { s.show(CallOutput{c.ID, s.host.Secrets.Mask(text)}) })
 	}

@@ -180,7 +180,7 @@ func (s *Session) showWarnings(ctx context.Context) {
 		s.warnOnce(warning)
 	}
 	if c.needsTrust && c.saved != config.Distrusted && ctx.Err() == nil {
-		s.warnOnce(fmt.Sprintf("%s is not trusted, so only its deny rules apply. Run `maki trust` in the project to trust it.", c.project.Dir()))
+		s.warnOnce(fmt.Sprintf("The project %s is not trusted, so of its Maki files and skills only the deny rules apply. Run `maki trust` there to trust it.", c.project.Root))
 	}
 	if !c.needsTrust && slices.Contains(slices.Collect(maps.Values(c.projectOnly.Defaults)), permission.Allow) {
 		s.warnOnce(`A project cannot set default = "allow", so that line of its permissions.toml has no effect.`)

@@ -68,6 +68,8 @@ type Filters struct {
 	Rewrite func(context.Context, *Use) error
 	// Decide may answer a permission prompt in the user's place, once.
 	Decide func(ctx context.Context, u *Use, needs []tools.Need) (choice Choice, guidance string)
+	// Running hears of a call that has been permitted, just before it runs.
+	Running func(*Use, *tools.Call)
 	// Review gets the result of a call that ran.
 	Review func(context.Context, *Use, *tools.Result)
 	// Prolong gets a turn that is about to end, and may return a message that continues it.

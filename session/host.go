@@ -225,10 +225,11 @@ func (h *Host) Delete(id string) error {
 	if err := h.store.Delete(id); err != nil {
 		return err
 	}
-	return errors.Join(os.RemoveAll(h.spillDir(id)), os.RemoveAll(h.planPath(id)))
+	return errors.Join(os.RemoveAll(h.spillDir(id)), os.RemoveAll(h.keptDir(id)), os.RemoveAll(h.planPath(id)))
 }
 
 func (h *Host) spillDir(id string) string { return h.records().Own("output", id) }
+func (h *Host) keptDir(id string) string  { return h.records().Kept(id) }
 func (h *Host) planPath(id string) string { return filepath.Join(h.records().State, "plans", id+".md") }
 
 // SetTitle renames a session, open or not, and returns the title as stored.

@@ -61,7 +61,7 @@ func (s *Session) Steer(blocks []Block, done func(Outcome)) (joined bool, err er
 func (s *Session) Cancel() { s.mailbox.cancel() }
 
 // Busy reports whether a run is under way.
-func (s *Session) Busy() bool { return s.mailbox.busy() }
+func (s *Session) Busy() bool { return s.mailbox.underWay() != nil }
 
 func (s *Session) accept(blocks []Block) ([]Block, error) {
 	if !slices.ContainsFunc(blocks, func(b Block) bool { return !b.plain() || strings.TrimSpace(b.Text) != "" }) {

@@ -141,10 +141,10 @@ func (m *mailbox) peek(r *run) (parts []providers.Part) {
 	return parts
 }
 
-func (m *mailbox) busy() bool {
+func (m *mailbox) underWay() *run {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.current() != nil
+	return m.current()
 }
 
 // await waits for the runs so far to end.

@@ -50,6 +50,9 @@ func (s *Session) Status() Status {
 // StateDir is where Maki keeps its own files, which may lie inside the session's folder.
 func (s *Session) StateDir() string { return s.host.records().State }
 
+// KeptDir is a folder for features' files, which is deleted with the session.
+func (s *Session) KeptDir() string { return s.host.keptDir(s.ID) }
+
 // Context ends when the session closes.
 func (s *Session) Context() context.Context { return s.ctx }
 

@@ -37,6 +37,7 @@ type Subagent struct {
 
 	mu       sync.Mutex
 	caller   context.Context // Of the prompt under way.
+	run      *run            // That it was last held to.
 	progress func(string)
 	answer   string
 	mirrors  map[string]string // The calls that the parent shows too, and their ids there.
@@ -90,7 +91,7 @@ func (a *Subagent) Prompt(ctx context.Context, message string, progress func(str
 	a.turn.Lock()
 	defer a.turn.Unlock()
 	a.mu.Lock()
-	a.caller, a.progress, a.answer = ctx, progress, ""
+	a.caller, a.run, a.progress, a.answer = ctx, a.parent.mailbox.underWay(), progress, ""
 	a.mu.Unlock()
 	before, done := a.child.Spent(), make(chan Outcome, 1)
 	a.child.Prompt([]Block{{Text: message}}, func(o Outcome) { done <- o })
@@ -117,15 +118,16 @@ func (a *Subagent) Send(message string) error {
 // Close ends its work, and waits for that.
 func (a *Subagent) Close() { a.child.stop() }
 
-// clearRequest holds the subagent to the limits of the run that it works for.
+// clearRequest holds the subagent to the limits of the run that it works for or, in the background, of the latest one.
 func (a *Subagent) clearRequest(model providers.Model) error {
 	a.mu.Lock()
-	ctx := a.caller
+	a.run = cmp.Or(runOf(a.caller), a.parent.mailbox.underWay(), a.run)
+	r := a.run
 	a.mu.Unlock()
-	if runOf(ctx) == nil {
+	if r == nil {
 		return nil
 	}
-	err := a.parent.clearRequest(ctx, model)
+	err := a.parent.clearRequest(context.WithValue(r.ctx, taskKey{}, a.ID), model)
 	if errors.Is(err, ErrHalted) {
 		return errors.New("the subagent was stopped, as the session's work has been")
 	}
@@ -143,6 +145,10 @@ func (a *Subagent) Event(e Event) {
 		a.tell(e.Title)
 	case Notice:
 		a.tell(e.Text)
+	case Text:
+		if e.Own {
+			a.tell(e.Text)
+		}
 	case CallEnded:
 		if id, shown := a.mirrors[e.ID]; shown {
 			delete(a.mirrors, e.ID)

@@ -130,7 +130,7 @@ func BenchmarkGoalTurns(b *testing.B) {
 		printer := &headless.Printer{Out: io.Discard, Log: io.Discard}
 		s, err := host.New(session.Setup{Dir: r.Project, Client: printer})
 		rig.Must(b, err)
-		printer.Run(t.Context(), s, []session.Block{{Text: "/goal --max-turns 999 go on"}})
+		printer.Run(b.Context(), s, []session.Block{{Text: "/goal --max-turns 999 go on"}})
 		host.CloseAll()
 	}
 	b.ReportMetric((samples[1].heap-samples[0].heap)/900, "heap-B/turn")

@@ -1,10 +1,13 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +21,7 @@ type bashInput struct {
 	Timeout     int    `json:"timeout,omitempty" jsonschema:"minimum=0,description=Seconds; default {timeout}"`
 	Workdir     string `json:"workdir,omitempty"`
 	Description string `json:"description,omitempty" jsonschema:"description=A few words for the user"`
+	Background  bool   `json:"background,omitempty" jsonschema:"description=Return at once; the result is reported when it ends"`
 }
 
 const (
@@ -32,7 +36,14 @@ func bashTool() *Tool {
 		"Run a shell command, with no terminal or input, and get its merged output. Each call starts afresh in workdir, "+
 			"or in the working directory. Prefer the other tools for reading, searching and editing.",
 		func(env *Env, in bashInput) (*Call, error) {
-			return env.Command(in.Command, in.Workdir, env.limits().timeoutOf(in.Timeout))
+			if in.Background {
+				in.Timeout = cmp.Or(in.Timeout, math.MaxInt)
+			}
+			call, err := env.Command(in.Command, in.Workdir, env.limits().timeoutOf(in.Timeout))
+			if err != nil {
+				return nil, err
+			}
+			return env.InBackground(call, in.Background)
 		})
 }
 
@@ -68,7 +79,8 @@ func (e *Env) Command(script, workdir string, timeout time.Duration) (*Call, err
 
 func (e *Env) run(ctx context.Context, cmd workspace.Command, timeout time.Duration, progress func(string)) (Result, error) {
 	limit := e.limits().bash
-	keeper := &output.Keeper{MaxBytes: limit.MaxBytes, MaxLines: limit.MaxLines, SpillPath: e.spillPath()}
+	spill, release := e.claimSpill()
+	keeper := &output.Keeper{MaxBytes: limit.MaxBytes, MaxLines: limit.MaxLines, SpillPath: spill}
 	live := output.NewFeed(progress)
 	cleaner := output.NewCleaner(e.Secrets, func(p []byte) {
 		keeper.Add(p)
@@ -81,11 +93,7 @@ func (e *Env) run(ctx context.Context, cmd workspace.Command, timeout time.Durat
 	cleaner.Flush()
 	live.Close()
 	printed := strings.TrimRight(keeper.Finish(), "\n")
-	if keeper.Spilled() {
-		e.mu.Lock()
-		e.spills++
-		e.mu.Unlock()
-	}
+	release(keeper.Spilled())
 	if errors.Is(err, workspace.ErrOutcomeUnknown) {
 		return Result{Text: strings.TrimLeft(printed+"\nError: "+err.Error(), "\n"), Failed: true}, nil
 	} else if err != nil {
@@ -106,11 +114,23 @@ func (e *Env) run(ctx context.Context, cmd workspace.Command, timeout time.Durat
 	return result, nil
 }
 
-func (e *Env) spillPath() string {
+// claimSpill returns a file for long output that no other running command has.
+func (e *Env) claimSpill() (path string, release func(used bool)) {
 	if e.SpillDir == "" || e.Remote() != nil { // From there, the model could not read it.
-		return ""
+		return "", func(bool) {}
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return filepath.Join(e.SpillDir, fmt.Sprintf("%d.log", 1+e.spills%keptSpills))
+	n := 1 + e.spills%keptSpills
+	for slices.Contains(e.spilling, n) {
+		n += keptSpills
+	}
+	e.spilling = append(e.spilling, n)
+	return filepath.Join(e.SpillDir, fmt.Sprintf("%d.log", n)), func(used bool) {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.spilling = slices.DeleteFunc(e.spilling, func(other int) bool { return other == n }); used {
+			e.spills++
+		}
+	}
 }

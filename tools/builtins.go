@@ -36,6 +36,9 @@ func (e *Env) Builtins() (all []*Tool) {
 		}
 		all = append(all, &named)
 	}
+	if e.Remote() == nil {
+		all = append(all, moveTool())
+	}
 	return append(all, todoTool())
 }
 

@@ -28,6 +28,7 @@ type change struct {
 // draft is a change that has been worked out but not saved.
 type draft struct {
 	version, updated, message string
+	old                       []byte
 	diff                      *Diff
 	partlySeen                bool // A command has changed the file since the model read it.
 }
@@ -51,6 +52,11 @@ func (c *change) preview(ctx context.Context) (*Diff, error) {
 }
 
 func (c *change) run(ctx context.Context, _ func(string)) (Result, error) {
+	ctx, unlock, err := exclusively(ctx, c.Real) // Subagents work side by side.
+	if err != nil {
+		return Result{}, err
+	}
+	defer unlock()
 	d, err := c.draft(ctx)
 	if err != nil {
 		return Result{}, err
@@ -58,7 +64,7 @@ func (c *change) run(ctx context.Context, _ func(string)) (Result, error) {
 	if c.previewed != "" && c.previewed != d.version {
 		return Result{}, fmt.Errorf("%s was modified while the user was being asked; read it again first", c.name)
 	}
-	saved, err := c.env.Workspace.Save(ctx, c.Path, []byte(d.updated))
+	saved, err := c.env.save(ctx, c.Path, Rewrite{Old: d.old, New: []byte(d.updated), Created: d.diff.Old == nil})
 	if err != nil {
 		return Result{}, c.fail(err)
 	}
@@ -101,6 +107,7 @@ func (c *change) draft(ctx context.Context) (d draft, err error) {
 		}
 	}
 	old := string(file.Data)
+	d.old = file.Data
 	if d.updated, d.message, err = c.apply(old); err != nil {
 		return draft{}, c.fail(err)
 	}

@@ -16,12 +16,9 @@ func (e *Env) Clip(text string, limit config.Output) string {
 	if text = e.Secrets.Mask(text); len(text) <= keeper.MaxBytes && strings.Count(text, "\n") <= keeper.MaxLines {
 		return text
 	}
-	e.claiming.Lock() // Calls that run side by side must not share a file.
-	defer e.claiming.Unlock()
-	keeper.SpillPath = e.spillPath()
-	e.mu.Lock()
-	e.spills++
-	e.mu.Unlock()
+	spill, release := e.claimSpill()
+	defer release(true)
+	keeper.SpillPath = spill
 	keeper.Add([]byte(strings.ToValidUTF8(text, "\uFFFD")))
 	return keeper.Finish()
 }

@@ -33,6 +33,11 @@ type Env struct {
 	// Local is the session's folder on this machine, if the workspace is on another.
 	Local *Env
 
+	// Features set these as the session opens. Each may be nil.
+	Journal Journal
+	// Background starts a call that has been permitted, and says so.
+	Background func(title string, call *Call) (Result, error)
+
 	memory *Env // If set, it keeps what the model has seen.
 
 	claiming         sync.Mutex
@@ -41,6 +46,8 @@ type Env struct {
 	mu     sync.Mutex
 	seen   map[string]string // Real path to the version that the model knows.
 	spills int
+	// spilling numbers the spill files of the commands that are running.
+	spilling []int
 	// instructions is what Instructions last returned.
 	instructions string
 }
@@ -49,7 +56,7 @@ type Env struct {
 func (e *Env) Fork(name string) *Env {
 	return &Env{
 		Workspace: e.Workspace, Dir: e.Dir, ProjectRoot: e.ProjectRoot, Secrets: e.Secrets, SpillDir: filepath.Join(e.SpillDir, name),
-		GlobalIgnore: e.GlobalIgnore, Settings: e.Settings, Exposure: e.Exposure, Local: e.Local,
+		GlobalIgnore: e.GlobalIgnore, Settings: e.Settings, Exposure: e.Exposure, Local: e.Local, Journal: e.Journal,
 	}
 }
 

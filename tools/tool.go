@@ -109,6 +109,7 @@ type Need struct {
 	Action  Action
 	Path    workspace.Path // The file, or the folder in which Command runs.
 	Command string         // With Use, a command whose deny rules hold too.
+	Below   []string       // With Write, the paths under a folder that go with it.
 	// AlwaysAsk says that no allow rule is enough for Command or Scope.
 	AlwaysAsk bool
 

@@ -1,19 +1,21 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"maki/tools/workspace"
 )
 
 // Watched is a file that a plugin's tool reads or writes by itself. It gets the
-// care that the built-in tools take: one writer at a time, and none with a stale view.
+// care that the built-in tools take: one writer at a time, none with a stale view, and a journal.
 type Watched struct {
 	workspace.Path
 	change
@@ -29,16 +31,29 @@ func (e *Env) Watch(name string) (*Watched, error) {
 	return &Watched{t.Path, change{env: e, target: t}}, nil
 }
 
-var writers [64]sync.Mutex
-
-// Lock keeps other plugins' tools from the file until the result is called.
-func (w *Watched) Lock() (unlock func()) {
-	sum := 0
-	for _, b := range []byte(w.Real) {
-		sum += int(b)
+// Guard readies the file for a plugin's tool to write. The result must be called once the tool has.
+func (w *Watched) Guard(ctx context.Context) (held context.Context, done func(), err error) {
+	held, unlock, err := exclusively(ctx, w.Real)
+	if err != nil {
+		return nil, nil, err
+	} else if err := w.Check(ctx); err != nil {
+		unlock()
+		return nil, nil, err
+	} else if w.env.Journal == nil {
+		return held, unlock, nil
 	}
-	writers[sum%len(writers)].Lock()
-	return writers[sum%len(writers)].Unlock
+	old, err := w.env.Workspace.Load(ctx, w.Path)
+	r := Rewrite{Path: w.Real, Old: old.Data, Created: errors.Is(err, fs.ErrNotExist)}
+	known := err == nil || r.Created
+	return held, func() { // Only now is it known what the tool writes.
+		defer unlock()
+		if now, err := w.env.Workspace.Load(context.WithoutCancel(ctx), w.Path); known && err == nil && (r.Created || !bytes.Equal(now.Data, r.Old)) {
+			r.New = now.Data
+			if settle, err := w.env.Journal.Rewriting(r); err == nil {
+				settle(r.New, nil)
+			}
+		}
+	}, nil
 }
 
 // Check fails if the file has changed since the model saw it.

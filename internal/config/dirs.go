@@ -53,12 +53,15 @@ func (d Dirs) Keys() string { return filepath.Join(d.State, "auth") }
 // ServeKey is the file of the key that maki serve makes for itself.
 func (d Dirs) ServeKey() string { return filepath.Join(d.Keys(), "serve.key") }
 
+// Kept is the folder of what features keep for each session, such as copies of its files.
+func (d Dirs) Kept(session ...string) string { return d.Own(append([]string{"kept"}, session...)...) }
+
 // Approvals is the file of the packages that the user has approved.
 func (d Dirs) Approvals() string { return filepath.Join(d.Data, "site", "pack-approvals.json") }
 
 // Guarded returns the places that hold keys and the user's decisions.
 func (d Dirs) Guarded() []string {
-	return []string{d.Keys(), d.Trust(), d.Approvals(), filepath.Join(d.Config, EnvFile), filepath.Join(d.Config, "providers.toml")}
+	return []string{d.Keys(), d.Trust(), d.Approvals(), d.Kept(), filepath.Join(d.Config, EnvFile), filepath.Join(d.Config, "providers.toml")}
 }
 
 // Expand replaces the ~ that begins a path.

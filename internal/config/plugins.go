@@ -22,12 +22,12 @@ type Plugins struct {
 
 // BuiltIns are the names under plugins that are Maki's own: its features, tools and some commands.
 var BuiltIns = strings.Fields(`goal get_goal update_goal monitor monitor_list monitor_stop provider model pin maki_ssh mcp commands undo
-	bash read write edit multiedit list glob grep index move todo_write webfetch question memory skill task tool_search
+	bash read write edit multiedit list glob grep index move todo_write webfetch question memory skill task task_stop tool_search
 	ssh_bash ssh_read ssh_write ssh_edit ssh_multiedit ssh_list ssh_glob ssh_grep ssh_index
 	help status usage context compact permissions init review pins unpin monitors tasks changes redo reload packupdate packdel`)
 
 // LeftOut are upstream's tools that Maki has not. Settings may name them.
-var LeftOut = strings.Fields("batch code_execution edit_lines insert_lines task_message task_stop view_image websearch")
+var LeftOut = strings.Fields("batch code_execution edit_lines insert_lines task_message view_image websearch")
 
 // IsBuiltIn reports whether a name under plugins is that of a part of Maki, here or upstream.
 func IsBuiltIn(name string) bool {

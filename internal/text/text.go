@@ -42,6 +42,16 @@ func Tail[T ~string | ~[]byte](s T, n int) T {
 	return s[at:]
 }
 
+// Ends keeps the two ends of a text that is longer than size. Cutting it again changes nothing.
+func Ends(s string, size int) string {
+	const mark = "\n[… shortened to save space …]\n"
+	if len(s) <= size {
+		return s
+	}
+	half := max(0, size-len(mark)) / 2
+	return Head(s, half) + mark + Tail(s, half)
+}
+
 // Line squeezes s onto one line of at most n bytes, for a title.
 func Line(s string, n int) string {
 	const ellipsis = "…"

@@ -37,23 +37,13 @@ func Shrink(messages []providers.Message, spare, size int, chosen map[string]boo
 			if shrink, decided := chosen[p.CallID]; !shrink && (decided || i >= len(messages)-spare) {
 				continue
 			}
-			if p.Text = clip(p.Text, size); p.Image != nil && size <= OldResultSize {
+			if p.Text = text.Ends(p.Text, size); p.Image != nil && size <= OldResultSize {
 				p.Image, p.Text = nil, p.Text+" [The image was removed to save space.]"
 			}
 		}
 		messages[i] = m
 	}
 	return messages
-}
-
-// clip keeps the two ends of a long text. Clipping it again changes nothing.
-func clip(s string, size int) string {
-	const mark = "\n[… shortened to save space …]\n"
-	if len(s) <= size {
-		return s
-	}
-	half := max(0, size-len(mark)) / 2
-	return text.Head(s, half) + mark + text.Tail(s, half)
 }
 
 // Recent returns how many of the last messages to keep verbatim: as many whole
@@ -109,7 +99,7 @@ func Transcript(messages []providers.Message, size int) (pieces []string) {
 		for _, p := range m.Parts {
 			rest := strings.TrimSpace(p.Text + p.Args)
 			if p.Kind != providers.TextPart { // What was said is never cut: any of it may be a constraint.
-				rest = clip(rest, 2000)
+				rest = text.Ends(rest, 2000)
 			}
 			for rest != "" && p.Kind != providers.ThoughtPart {
 				body := text.Head(rest, max(size, 1000))

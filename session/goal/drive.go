@@ -112,6 +112,10 @@ func (k *keeper) beforeRequest(ctx context.Context, model providers.Model) {
 		return
 	}
 	st := k.stint
+	if session.TaskOf(ctx) != "" { // A subagent spends, but takes no turn.
+		_ = st.running && k.withinLimits(false)
+		return
+	}
 	if !st.running {
 		k.windDown(ctx)
 		return

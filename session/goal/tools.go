@@ -17,7 +17,7 @@ const (
 )
 
 func getTool(k *keeper) *tools.Tool {
-	return tools.Define(tools.Tool{Name: getName, Kind: tools.Thinks, ReadOnly: true}, "Show the goal that the user set with /goal, if any, and its ids.",
+	return tools.Define(tools.Tool{Name: getName, Kind: tools.Thinks, Audience: tools.Main, ReadOnly: true}, "Show the goal that the user set with /goal, if any, and its ids.",
 		func(*tools.Env, struct{}) (*tools.Call, error) {
 			return &tools.Call{View: tools.View{Title: "Check the goal"}, Run: func(context.Context, func(string)) (tools.Result, error) {
 				k.mu.Lock()
@@ -38,7 +38,7 @@ type update struct {
 }
 
 func updateTool(k *keeper) *tools.Tool {
-	return tools.Define(tools.Tool{Name: updateName, Kind: tools.Other}, "End the active goal: complete once it is verified, or blocked if only the user can move it on.",
+	return tools.Define(tools.Tool{Name: updateName, Kind: tools.Other, Audience: tools.Main}, "End the active goal: complete once it is verified, or blocked if only the user can move it on.",
 		func(_ *tools.Env, in update) (*tools.Call, error) {
 			if in.Summary = strings.TrimSpace(text.Head(in.Summary, 8<<10)); in.Summary == "" {
 				return nil, errors.New("invalid parameter 'summary': must not be blank")

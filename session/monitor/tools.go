@@ -9,8 +9,9 @@ import (
 
 	"maki/internal/luapattern"
 	"maki/internal/text"
+	"maki/session"
+	"maki/session/background"
 	"maki/tools"
-	"maki/tools/workspace"
 )
 
 type startInput struct {
@@ -38,7 +39,7 @@ func compile(match string) (*luapattern.Pattern, error) {
 	return pattern, nil
 }
 
-func startTool(w *watcher) *tools.Tool {
+func startTool(s *session.Session, board *background.Board) *tools.Tool {
 	return tools.Define(tools.Tool{Name: "monitor", Kind: tools.Executes, Audience: tools.Main},
 		"Run a slow or endless command in the background. Its matching lines (up to 200) and its exit are reported to you. "+
 			"Use it, with wake, instead of sleeping or polling.",
@@ -53,45 +54,25 @@ func startTool(w *watcher) *tools.Tool {
 			}
 			call.View, call.Needs[0].AlwaysAsk = tools.View{Title: "Monitor: " + call.Title}, true
 			call.Run = func(context.Context, func(string)) (tools.Result, error) {
-				m, err := w.start(workspace.Command{Script: in.Command, Dir: env.Dir.Real}, text.Line(env.Secrets.Mask(in.Label), 60), pattern, in.Wake)
-				if err != nil {
+				m := &monitor{s: s, Work: background.Work{Label: text.Line(env.Secrets.Mask(in.Label), 60), What: in.Command, Wake: in.Wake}}
+				if err := board.Start(&m.Work, func(ctx context.Context) string { return m.run(ctx, pattern) }); err != nil {
 					return tools.Result{}, err
 				}
-				next := "Its reports will wait for your next turn."
-				if in.Wake && w.s.Wakes() {
-					next = "If you have nothing else to do, end your turn: you will be resumed when it reports."
-				}
+				next := board.Next(&m.Work)
 				if slices.ContainsFunc([]string{`\d`, `\s`, `\w`, `\b`, `\.`, `\[`, "(?"}, func(habit string) bool { return strings.Contains(in.Match, habit) }) {
 					next += ` Note: match is a Lua pattern, in which \ and (? are plain text. If you meant \d, stop this monitor and use %d.`
 				}
-				return tools.Result{Text: fmt.Sprintf("Started [%s] (id %d). %s", m.label, m.id, next), Gist: next}, nil
+				return tools.Result{Text: fmt.Sprintf("Started [%s] (id %d). %s", m.Label, m.ID, next), Gist: next}, nil
 			}
 			return call, nil
 		})
 }
 
-func listTool(w *watcher) *tools.Tool {
+func listTool(board *background.Board) *tools.Tool {
 	return tools.Define(tools.Tool{Name: "monitor_list", Kind: tools.Other, Audience: tools.Main, ReadOnly: true}, "List the running monitors.",
 		func(*tools.Env, struct{}) (*tools.Call, error) {
 			return &tools.Call{View: tools.View{Title: "List the monitors"}, Run: func(context.Context, func(string)) (tools.Result, error) {
-				return tools.Result{Text: w.list()}, nil
-			}}, nil
-		})
-}
-
-type stopInput struct {
-	ID int `json:"id"`
-}
-
-func stopTool(w *watcher) *tools.Tool {
-	return tools.Define(tools.Tool{Name: "monitor_stop", Kind: tools.Other, Audience: tools.Main}, "Stop a monitor, with no exit report.",
-		func(_ *tools.Env, in stopInput) (*tools.Call, error) {
-			return &tools.Call{View: tools.View{Title: fmt.Sprint("Stop monitor ", in.ID)}, Run: func(context.Context, func(string)) (tools.Result, error) {
-				stopped := w.stop(func(m *monitor) bool { return m.id == in.ID })
-				if stopped == nil {
-					return tools.Result{}, fmt.Errorf("there is no running monitor with the id %d; monitor_list shows them", in.ID)
-				}
-				return tools.Result{Text: stopped[0].awaitStop()}, nil
+				return tools.Result{Text: board.List()}, nil
 			}}, nil
 		})
 }

@@ -51,6 +51,21 @@ func (p *Policy) file(tool string, action tools.Action, path workspace.Path) Ver
 	return p.unruled(tool, ask)
 }
 
+// below judges what goes with a folder. Whatever allows the folder allows that, unless it is denied or guarded.
+func (p *Policy) below(tool string, need tools.Need) Verdict {
+	v := allowed
+	for _, name := range need.Below {
+		path := workspace.Path{Abs: filepath.Join(need.Path.Abs, name), Real: filepath.Join(need.Path.Real, name)}
+		if r, denied := p.denies(tool, need.Action, path); denied {
+			return deniedBy(r)
+		}
+		if !v.Personal && (pathx.WithinAny(p.places.Keys, path.Real) || p.governs(path)) {
+			v = v.Insist(path.Real + " decides what may run, or holds keys")
+		}
+	}
+	return v
+}
+
 func (p *Policy) denies(tool string, action tools.Action, path workspace.Path) (Rule, bool) {
 	match := func(r Rule) bool { return r.matchesPath(path.Real) || r.matchesPath(path.Abs) }
 	r, denied := p.find(tool, action, true, match)

@@ -58,7 +58,7 @@ type Policy struct {
 // families are tools that reach the same things, the first standing for all.
 var families = map[tools.Action][]string{
 	tools.Read:    {"read", "list", "glob", "grep", "index"},
-	tools.Write:   {"write", "edit", "multiedit"},
+	tools.Write:   {"write", "edit", "multiedit", "move"},
 	tools.Execute: {"bash"},
 }
 
@@ -159,7 +159,7 @@ func (p *Policy) Judge(tool string, needs []tools.Need) Verdict {
 		case need.Action == tools.Use:
 			v = v.and(p.scope(tool, need))
 		default:
-			v = v.and(p.file(tool, need.Action, need.Path))
+			v = v.and(p.file(tool, need.Action, need.Path)).and(p.below(tool, need))
 		}
 	}
 	return v

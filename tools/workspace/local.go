@@ -84,6 +84,9 @@ func (*Local) ReadDir(path string) ([]fs.DirEntry, error) { return os.ReadDir(pa
 // Open implements Workspace.
 func (*Local) Open(path string) (io.ReadCloser, error) { return open(path) }
 
+// Remove implements Workspace.
+func (*Local) Remove(_ context.Context, path string) error { return os.Remove(path) }
+
 // Regular returns an error unless info is that of a regular file. Opening a
 // pipe or a device could block for ever.
 func Regular(info fs.FileInfo) error {

@@ -41,6 +41,8 @@ type Workspace interface {
 	// Save replaces or creates a file, all or nothing, and returns the content
 	// that it then has: an editor may format it.
 	Save(ctx context.Context, path Path, data []byte) ([]byte, error)
+	// Remove removes a file or an empty folder, by its real path.
+	Remove(ctx context.Context, path string) error
 
 	// Shell names the shell that Run uses.
 	Shell() string

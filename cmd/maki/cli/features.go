@@ -11,6 +11,8 @@ import (
 	"maki/session/pin"
 	"maki/session/question"
 	"maki/session/skill"
+	"maki/session/task"
+	"maki/session/undo"
 	"maki/session/webfetch"
 )
 
@@ -19,6 +21,8 @@ func (a *app) features() []session.Extension {
 	return []session.Extension{
 		goal.Extension,
 		monitor.Extension,
+		task.Extension,
+		undo.Extension,
 		picker.Extension,
 		pin.Extension,
 		webfetch.Extension,
