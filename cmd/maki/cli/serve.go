@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -70,6 +71,9 @@ func (a *app) serve(o serve.Options) (err error) {
 		return err
 	}
 	a.host.Waits.Question = math.MaxInt64 // It waits for a client to return.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(60) // A server waits on models, so it has more time to spare than memory.
+	}
 	signals := make(chan os.Signal, 2)
 	if signal.Notify(signals, os.Interrupt, syscall.SIGTERM); !underNohup {
 		signal.Notify(signals, syscall.SIGHUP)

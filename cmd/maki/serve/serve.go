@@ -45,13 +45,14 @@ type Server struct {
 	URL string
 	Key Key
 
-	host     *session.Host
-	hub      *hub.Hub
-	listener net.Listener
-	bodies   *bodies
-	slots    chan struct{}   // One for each request in progress.
-	sockets  sync.WaitGroup  // The HTTP server does not track them.
-	serving  context.Context // Ends once the sessions have closed.
+	host      *session.Host
+	hub       *hub.Hub
+	listener  net.Listener
+	bodies    *bodies
+	turnstile *turnstile
+	slots     chan struct{}   // One for each request in progress.
+	sockets   sync.WaitGroup  // The HTTP server does not track them.
+	serving   context.Context // Ends once the sessions have closed.
 }
 
 // Listen checks the options, settles the key, and takes the port.
@@ -107,7 +108,11 @@ const lastWrite = 3 * time.Second
 
 // Serve serves until stop ends. Work under way then gets the graceful timeout,
 // or until hurry ends, before it is cancelled and saved.
-func (s *Server) Serve(stop, hurry context.Context) error {
+func (s *Server) Serve(stop, hurry context.Context) (err error) {
+	if s.turnstile, err = newTurnstile(); err != nil {
+		return err
+	}
+	defer s.turnstile.close()
 	var stopServing context.CancelFunc
 	s.serving, stopServing = context.WithCancel(context.Background())
 	defer stopServing()
@@ -119,7 +124,6 @@ func (s *Server) Serve(stop, hurry context.Context) error {
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(s.listener) }()
-	var err error
 	select {
 	case err = <-failed:
 		err = fmt.Errorf("serve: %w", err)
