@@ -73,8 +73,8 @@ func (c *Conn) Start(handle func(Request)) {
 	close(s.started)
 }
 
-// Throttle, before Start, has reading pause while the peer is far behind in its
-// own. The output must then fail if it stalls, or each could wait for the other.
+// Throttle has reading pause while the peer is far behind in its own. It must come
+// before Start, and the output must fail if it stalls, or each could wait for the other.
 func (c *Conn) Throttle() { c.stream.throttled = true }
 
 // InputEnded is closed once every message of the input has been handled.

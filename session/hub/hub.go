@@ -68,7 +68,7 @@ func (h *Hub) Open() int { return int(h.open.Load()) }
 func (h *Hub) Busy() bool {
 	return slices.ContainsFunc(h.all(), func(r *room) bool {
 		s := r.session.Load()
-		return s != nil && s.Busy() && !r.stranded()
+		return r.scripted() || s != nil && s.Busy() && !r.stranded()
 	})
 }
 

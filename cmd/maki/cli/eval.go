@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -90,10 +91,12 @@ func (a *app) modelsToCompare(cmd *cobra.Command, named []string) (models []stri
 	if err != nil {
 		return nil, err
 	}
-	if spec := catalog.Default(cmd.Context()); spec != "" {
-		return []string{spec}, nil
+	spec := catalog.Default(cmd.Context())
+	if spec == "" {
+		return nil, registry.ErrNoModel
 	}
-	return nil, registry.ErrNoModel
+	catalog.Await(cmd.Context(), spec) // It may name only a provider, and the report should name the model.
+	return []string{cmp.Or(catalog.Describe(spec).Spec(), spec)}, nil
 }
 
 func listSuites(only string, asJSON bool) error {

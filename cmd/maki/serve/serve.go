@@ -76,7 +76,11 @@ func Listen(host *session.Host, o Options) (*Server, error) {
 		return nil, err
 	}
 	host.Secrets.Add(KeyVariable, s.Key.value)
-	if s.listener, err = net.ListenTCP("tcp", address); err != nil {
+	network := "tcp"
+	if address.IP.To4() != nil {
+		network = "tcp4" // Else 0.0.0.0 would open IPv6 too.
+	}
+	if s.listener, err = net.ListenTCP(network, address); err != nil {
 		return nil, err
 	}
 	if s.URL = "http://" + s.listener.Addr().String(); secure != nil {
@@ -148,7 +152,9 @@ func (s *Server) Serve(stop, hurry context.Context) (err error) {
 func (s *Server) drain(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, s.GracefulTimeout)
 	defer cancel()
-	for tick := time.Tick(20 * time.Millisecond); s.hub.Busy(); {
+	// A run that is no longer busy has yet to answer, so it gets one more tick.
+	for tick, busy := time.Tick(50*time.Millisecond), true; busy; {
+		busy = s.hub.Busy()
 		select {
 		case <-ctx.Done():
 			return
