@@ -334,7 +334,7 @@ function maki.api.declare_slot(name, default, opts) end
 ---@return table<string, {owner?: string, declared: boolean, fillers: string[]}>
 function maki.api.get_slots() end
 
---- Runs fn beside the caller, for up to a minute, and then `on_finish(err, result)`. It is cancelled with its caller.
+--- Runs fn beside the caller, for up to a minute, and then `on_finish(err, result)`. It is cancelled with its caller, and on_finish hears of that too.
 ---@param fn function
 ---@param on_finish? function
 function maki.async.run(fn, on_finish) end

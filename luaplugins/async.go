@@ -20,7 +20,7 @@ const runLimit = time.Minute
 
 func asyncAPI() topic {
 	return topic{"Tasks", "One task runs at a time, and others get their turn when it waits. One that runs for five seconds without waiting is stopped.", []*function{
-		def("async.run(fn, on_finish?)", asyncRun, "Runs fn beside the caller, for up to a minute, and then `on_finish(err, result)`. It is cancelled with its caller.").throws(),
+		def("async.run(fn, on_finish?)", asyncRun, "Runs fn beside the caller, for up to a minute, and then `on_finish(err, result)`. It is cancelled with its caller, and on_finish hears of that too.").throws(),
 		def("async.spawn(fn)", asyncSpawn, "Runs fn for as long as the plugin is loaded, from when its load ends.").throws(),
 		def("defer_fn(fn, ms)", deferFn, "Runs fn after a while, though the caller has ended.").throws(),
 		def("Task:cancel()", (*handle).stop, "Cancels the task."), def("Task:stop()", (*handle).stop, "Cancels the task."),
@@ -39,6 +39,7 @@ func asyncAPI() topic {
 
 func asyncRun(c *call, fn, onFinish *lua.LFunction) error {
 	e, o := c.errand, c.o
+	late := e.ctx.Err() != nil // An on_finish that tries again must not be told so for ever.
 	return c.spawn(e, func(begun func()) {
 		var results []lua.LValue
 		err := e.doWithin(o, runLimit, func(c *call) (err error) {
@@ -46,7 +47,11 @@ func asyncRun(c *call, fn, onFinish *lua.LFunction) error {
 			results, err = vm.Call(c.L, fn)
 			return err
 		})
-		if failure := err; onFinish != nil {
+		switch failure := err; {
+		case onFinish == nil, late:
+		case e.ctx.Err() != nil: // It may have something to give back.
+			e.unwind(o, onFinish, errorValue(failure), first(results))
+		default:
 			err = e.doWithin(o, runLimit, func(c *call) error {
 				_, err := c.invoke(onFinish, errorValue(failure), first(results))
 				return err
@@ -71,18 +76,17 @@ func (*handle) Class() string { return "Task" }
 func (h *handle) stop() { h.cancel(errStopped) }
 
 func asyncSpawn(c *call, fn *lua.LFunction) (*handle, error) {
-	return c.detach(c.o.errand(c.seat), fn, 0)
+	return c.detach("a task", fn, 0)
 }
 
 func deferFn(c *call, fn *lua.LFunction, ms float64) (*handle, error) {
-	e := c.o.errand(c.seat)
-	c.outlive(e, "a timer of "+c.o.String())
-	return c.detach(e, fn, duration(ms, time.Millisecond))
+	return c.detach("a timer", fn, duration(ms, time.Millisecond))
 }
 
-func (c *call) detach(e *errand, fn *lua.LFunction, delay time.Duration) (*handle, error) {
-	o := c.o
+func (c *call) detach(what string, fn *lua.LFunction, delay time.Duration) (*handle, error) {
+	o, e := c.o, c.o.errand(c.seat)
 	defer e.release()
+	c.outlive(e, what+" of "+o.String(), delay < grace)
 	return &handle{e}, c.spawn(e, func(begun func()) {
 		if delay > 0 || o.loading() {
 			begun() // It has given up its place.
@@ -114,15 +118,18 @@ func onCancel(c *call, fn *lua.LFunction) error {
 	if c.hooks++; c.hooks > maxTasks {
 		return errTooMany
 	}
-	e.whenCancelled(func(reason string) {
-		ctx, cancel := context.WithTimeout(o.ctx, quickLimit)
-		defer cancel()
-		_ = e.do(ctx, o, func(c *call) error { // There is nobody left to tell.
-			_, err := c.invoke(fn, reason)
-			return err
-		})
-	})
+	e.whenCancelled(func(reason string) { e.unwind(o, fn, reason) })
 	return nil
+}
+
+// unwind gives a function a moment, though the errand has been cut short.
+func (e *errand) unwind(o *owner, fn *lua.LFunction, args ...any) {
+	ctx, cancel := context.WithTimeout(o.ctx, quickLimit)
+	defer cancel()
+	_ = e.do(ctx, o, func(c *call) error { // There is nobody left to tell.
+		_, err := c.invoke(fn, args...)
+		return err
+	})
 }
 
 type outcome struct {

@@ -19,7 +19,7 @@ import (
 func commandAPI() topic {
 	return topic{"Commands", "A command is a slash command in the editor. Its handler gets `{args, fargs}`, and answers with `maki.ui.flash`.", []*function{
 		def("api.register_command(spec)", registerCommand, "Adds a command. nargs is 0 (the default), 1, `?`, `*` or `+`; a line with too many words goes to the model.").throws(),
-		def("api.run_command(line)", runCommand, "Starts a command, if the caller has the permissions for all that it could do.").waits(),
+		def("api.run_command(line)", runCommand, "Starts a command, if the caller has the permissions for all that it could do."),
 		def("api.register_action(name, fn, opts?)", registerAction, "Returns the name under which maki.ui.action runs fn.").throws(),
 		def("ui.action(name)", runAction, "Runs a plugin's action, if the caller has its capabilities."),
 	}}
@@ -65,17 +65,17 @@ func (cmd *command) run(ctx context.Context, st *seat, inv *session.Invocation) 
 	st.events.flush(ctx)
 	e, letGo := cmd.o.rt.errandFor(ctx, st)
 	defer letGo()
-	e.command = inv
+	e.command, e.nextRun = inv, func() context.Context {
+		if e.ctx.Err() != nil {
+			return nil
+		}
+		_ = st.s.SuggestTitle("/" + cmd.Name + " " + inv.Args) // If the log cannot be written, the run says so.
+		return inv.Start()
+	}
 	failed := make(chan error, 1)
 	go func() {
 		defer e.release()
-		failed <- e.do(e.ctx, cmd.o, func(c *call) error {
-			_, err := c.invoke(cmd.Handler, struct {
-				Args  string   `lua:"args"`
-				Words []string `lua:"fargs"`
-			}{inv.Args, strings.Fields(inv.Args)})
-			return err
-		})
+		failed <- e.do(e.ctx, cmd.o, func(c *call) error { return cmd.handle(c, inv.Args) })
 	}()
 	<-e.ctx.Done()
 	if err := e.failure(); errors.Is(err, errUnloaded) {
@@ -86,6 +86,14 @@ func (cmd *command) run(ctx context.Context, st *seat, inv *session.Invocation) 
 		return session.Invalid("%s", text.Head(cmd.o.blame(err).Error(), 4<<10))
 	}
 	return nil
+}
+
+func (cmd *command) handle(c *call, args string) error {
+	_, err := c.invoke(cmd.Handler, struct {
+		Args  string   `lua:"args"`
+		Words []string `lua:"fargs"`
+	}{args, strings.Fields(args)})
+	return err
 }
 
 // commandPrice is what a plugin needs to run one of Maki's own commands. The
@@ -118,20 +126,48 @@ func runCommand(c *call, line string) error {
 		return fmt.Errorf("unknown command /%s, or too many arguments for it", text.Line(name, 80))
 	}
 	price, allowed := commandPrice(strings.ToLower(found.Name), args)
+	var own *command
 	for _, cmd := range collect(c.rt, func(o *owner) []*command { return o.commands }) {
 		if cmd.Name == found.Name && cmd.o.String() == found.Plugin {
-			price, allowed = cmd.o.Grants&everything, true
+			own, price, allowed = cmd, cmd.o.Grants&everything, true
 		}
 	}
 	if !allowed {
 		return fmt.Errorf("permission denied: only the user may run /%s in this way", found.Name)
 	} else if err := c.o.may(price); err != nil {
 		return errors.New(err.Error())
-	} else if c.rt.commandsOpen.Add(1) > 64 {
-		c.rt.commandsOpen.Add(-1)
+	} else if own != nil {
+		return own.spawn(c, st, args)
+	}
+	c.wait(func() { err = c.invokeBuiltIn(st, found.Name, args) })
+	return err
+}
+
+// spawn runs a command for Lua. It can start a turn only as its caller could.
+func (cmd *command) spawn(c *call, st *seat, args string) error {
+	e, depth := c.host(), c.depth+1
+	if depth > maxDepth {
+		return errors.New("commands are nested too deeply")
+	} else if e.nextRun == nil {
+		e = cmd.o.errand(st)
+		defer e.release()
+		c.outlive(e, "/"+cmd.Name, false)
+	}
+	return c.spawn(e, func(begun func()) {
+		e.fail(cmd.o, e.do(e.ctx, cmd.o, func(c *call) error {
+			begun()
+			c.depth = depth
+			return cmd.handle(c, args)
+		}))
+	})
+}
+
+func (c *call) invokeBuiltIn(st *seat, name, args string) error {
+	e := c.host()
+	if e.rt.commandsOpen.Add(1) > 64 {
+		e.rt.commandsOpen.Add(-1)
 		return errors.New("too many commands are running")
 	}
-	e := c.errand
 	if e.command != nil { // Its prompt stays open for the other command, though its task does not wait.
 		e.hold()
 	}
@@ -141,7 +177,7 @@ func runCommand(c *call, line string) error {
 			e.release()
 		}
 	}
-	started, err := st.s.Invoke(found.Name, args, done)
+	started, err := st.s.Invoke(name, args, done)
 	if !started {
 		done(session.Outcome{})
 	}

@@ -99,7 +99,7 @@ type firing struct {
 }
 
 func execAutocmds(c *call, events []string, f firing) error {
-	if c.depth++; c.depth > 50 {
+	if c.depth++; c.depth > maxDepth {
 		return errors.New("events are nested too deeply")
 	}
 	defer func() { c.depth-- }()
@@ -142,7 +142,9 @@ func (st *seat) fire(rt *runtime, ev event) {
 
 func (st *seat) deliver(l *listener, ev event, data any) {
 	e, returned := l.o.errand(st), make(chan struct{})
-	e.endOf = ev.endOf
+	if ev.endOf != nil {
+		e.nextRun = func() context.Context { return ev.endOf }
+	}
 	go func() {
 		defer close(returned)
 		defer e.release()

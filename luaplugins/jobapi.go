@@ -156,7 +156,11 @@ func (c *call) scopeJob(j *job, opts jobOptions) (life context.Context, err erro
 	}
 	j.audience = &jobAudience{opts.jobCallbacks, c.o, c.o.errand(st)}
 	if heard && st == c.seat {
-		c.outlive(j.audience.e, text.Code(text.Line(cmp.Or(j.name, j.command), 60)))
+		name := j.name
+		if c.tool != nil && c.tool.title != c.tool.tool.Name { // The command is often wrapped in a script of the plugin's.
+			name = cmp.Or(name, c.tool.title)
+		}
+		c.outlive(j.audience.e, text.Code(text.Line(cmp.Or(name, j.command), 60)), false)
 	}
 	return life, nil
 }

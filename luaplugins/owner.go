@@ -111,9 +111,11 @@ type chunk struct {
 	err   error
 }
 
+var wakingWords = []string{"wake", "session.prompt", "run_command"}
+
 // compile needs no lock.
 func (o *owner) compile(f config.File) chunk {
-	if o.Grants.Has(pack.Agent) && (strings.Contains(f.Text, "wake") || strings.Contains(f.Text, "session.prompt")) {
+	if o.Grants.Has(pack.Agent) && slices.ContainsFunc(wakingWords, func(word string) bool { return strings.Contains(f.Text, word) }) {
 		o.wakes.Store(true)
 	}
 	proto, err := vm.Compile(f.Path, []byte(f.Text))

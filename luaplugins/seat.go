@@ -2,7 +2,6 @@ package luaplugins
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -26,17 +25,13 @@ type seat struct {
 	asked   map[*parcel]bool                 // Only ready uses it.
 	filled  atomic.Pointer[map[*hint]string] // What functions last gave for its prompts.
 
+	holding sync.Mutex // Held while notices go to the session, which keeps them in order. It guards held.
+	held    []heldNotice
+
 	mu        sync.Mutex
-	held      []heldNotice
 	subagents []*subagent
 	warned    map[string]bool
 	planted   []string // Prompts from plugins that have yet to be admitted.
-}
-
-// heldNotice is a notice that starts the next turn of a run.
-type heldNotice struct {
-	run context.Context
-	session.Report
 }
 
 // Extension adds Lua to a session.
@@ -142,44 +137,6 @@ func (st *seat) beforeRequest(ctx context.Context, _ providers.Model) {
 		st.events.flush(ctx)
 	}
 }
-
-// hold keeps a notice for the next turn of the run that open returns. If there is none, it waits for the user.
-func (st *seat) hold(notice session.Report, open func() context.Context) {
-	st.mu.Lock()
-	run := open()
-	if run != nil && run.Err() == nil {
-		st.held = append(st.held, heldNotice{run, notice})
-	} else {
-		defer st.s.Report(notice)
-	}
-	st.mu.Unlock()
-}
-
-// release gives the session the notices that are held for a run, and reports whether there were any.
-func (st *seat) release(ctx context.Context) bool {
-	st.events.flush(ctx)
-	var due []session.Report
-	found := false
-	st.mu.Lock()
-	st.held = slices.DeleteFunc(st.held, func(n heldNotice) bool {
-		mine := session.SameRun(n.run, ctx)
-		if mine || n.run.Err() != nil {
-			due, found = append(due, n.Report), found || mine
-		}
-		return mine || n.run.Err() != nil
-	})
-	st.mu.Unlock()
-	if due != nil {
-		st.s.Report(due...)
-	}
-	return found
-}
-
-func (st *seat) drive(ctx context.Context, _ session.Pending) session.Drive {
-	return session.Drive{Go: st.release(ctx)}
-}
-
-func (st *seat) afterRun(ctx context.Context, _ session.Outcome) { st.release(ctx) }
 
 func (st *seat) close(why session.Ending) {
 	reason := map[session.Ending]string{session.Closed: "delete", session.Replaced: "replaced", session.Shutdown: "shutdown"}[why]

@@ -2,7 +2,6 @@ package luaplugins
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -97,18 +96,8 @@ func notifySession(c *call, message string, opts noticeOptions) error {
 	if err != nil {
 		return err
 	}
-	mask, e := c.rt.m.host.Secrets.Mask, c.errand
-	notice := session.Report{Text: mask(message), Display: mask(opts.Display), Verbatim: true}
-	switch {
-	case opts.Wake && st == e.seat && e.command != nil:
-		c.starts = append(c.starts, func() { st.hold(notice, e.openRun) })
-	case opts.Wake && st == e.seat && e.endOf != nil:
-		c.starts = append(c.starts, func() { st.hold(notice, func() context.Context { return e.endOf }) })
-	default:
-		notice.Wake = opts.Wake
-		return c.later(func() { st.s.Report(notice) })
-	}
-	return nil
+	mask := c.rt.m.host.Secrets.Mask
+	return c.report(st, session.Report{Text: mask(message), Display: mask(opts.Display), Wake: opts.Wake, Verbatim: true})
 }
 
 func promptSession(c *call, message string, opts sessionOption) (string, error) {
@@ -124,11 +113,12 @@ func promptSession(c *call, message string, opts sessionOption) (string, error) 
 	st.planted = append(st.planted, message)
 	st.mu.Unlock()
 	state, blocks := "started", []session.Block{{Text: message}}
-	if st.s.Busy() && c.endOf == nil {
+	host := c.host()
+	if betweenTurns := host.nextRun != nil && host.command == nil; st.s.Busy() && !betweenTurns {
 		state = "queued"
 	}
-	if st == c.seat && c.command != nil && c.errand.ctx.Err() == nil {
-		return state, c.command.Send(blocks...)
+	if st == host.seat && host.command != nil && host.ctx.Err() == nil {
+		return state, host.command.Send(blocks...)
 	}
 	if joined, err := st.s.Steer(blocks, nil); joined || err != nil {
 		return state, err

@@ -82,7 +82,7 @@ func declareSlot(c *call, name string, base *lua.LFunction, opts capability) (*l
 			})
 			return results
 		}}
-		if ch.depth > 50 {
+		if ch.depth > maxDepth {
 			return nil, errors.New("slots are nested too deeply")
 		}
 		c.wait(func() { results = ch.run(args) })

@@ -18,6 +18,7 @@ const (
 	abandonAfter = 5 * time.Second
 	maxTasks     = 10_000 // Of one owner, at once.
 	maxUnsent    = 1000   // Messages of one task between two waits.
+	maxDepth     = 50     // Of events, slots and commands within each other.
 )
 
 // Why an errand's context ends, beside a cancel.
@@ -39,7 +40,9 @@ type errand struct {
 	seat    *seat               // The session that caused it, if one did.
 	command *session.Invocation // The command that it answers.
 	tool    *toolCall           // The call that it serves.
-	endOf   context.Context     // The run whose turn has ended, if it may carry that run on.
+	patron  *errand             // The command or TurnEnd listener that gives it a grace.
+	// nextRun returns the run in which a command or a TurnEnd listener may have a turn, or nil if it is too late.
+	nextRun func() context.Context
 	// For a provider's hook.
 	inProvider bool
 	origin     string // Its base URL, if the user has set that.
@@ -131,11 +134,12 @@ type task struct {
 	// A session may be slow to take what it is told, so that waits for the VM's
 	// lock to be let go. Turns start last, after the messages that announce them.
 	unsent, starts []func()
-	changed        bool // It has registered something that sessions show.
+	due            []session.Report // For one of starts.
+	changed        bool             // It has registered something that sessions show.
 	atEnd          []func()
 	permits        []*permit
 	notifying      bool
-	depth, hooks   int // Of events and slots within each other, and of on_cancel functions.
+	depth, hooks   int // Of nesting, and of on_cancel functions.
 }
 
 type taskKey struct{}
@@ -222,31 +226,4 @@ func (c *call) spawn(e *errand, run func(begun func())) error {
 		run(begun)
 	}()
 	return nil
-}
-
-// outlive ties to the task some work that goes on after it, and that has callbacks. A
-// tool call stays open for it, since it may be what finishes the call. If it may wake
-// the session, the prompt is held open for it, as for a monitor.
-func (c *call) outlive(work *errand, name string) {
-	if c.tool != nil {
-		c.hold()
-		release := sync.OnceFunc(c.release)
-		c.tool.atEnd(release)
-		context.AfterFunc(work.ctx, release)
-	}
-	if !c.o.wakes.Load() || c.command == nil && (c.tool == nil || c.tool.quiet) {
-		return
-	}
-	context.AfterFunc(work.ctx, c.seat.s.Expect(name))
-	if e := c.errand; e.command != nil {
-		c.starts = append(c.starts, func() { e.openRun() })
-	}
-}
-
-// openRun keeps a command's prompt open for a run, and returns that run, or nil if it is too late.
-func (e *errand) openRun() context.Context {
-	if e.ctx.Err() != nil {
-		return nil
-	}
-	return e.command.Start()
 }

@@ -231,7 +231,7 @@ func (t *luaTool) prepare(st *seat, env *tools.Env, args string) (*tools.Call, e
 	}
 	quiet := t.checked.Properties.Value("wake") != nil && field("wake") != "true"
 	prepared.Run = func(ctx context.Context, progress func(string)) (tools.Result, error) {
-		call := &toolCall{seat: st, use: session.UseOf(ctx), tool: t, quiet: quiet, progress: progress, finished: make(chan struct{})}
+		call := &toolCall{seat: st, use: session.UseOf(ctx), tool: t, title: prepared.Title, quiet: quiet, progress: progress, finished: make(chan struct{})}
 		return call.run(ctx, input, written)
 	}
 	return prepared, nil

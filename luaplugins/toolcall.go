@@ -60,6 +60,7 @@ type toolCall struct {
 	seat     *seat
 	use      *session.Use
 	tool     *luaTool
+	title    string
 	quiet    bool // The model has said that it does not want to be woken.
 	progress func(string)
 	finished chan struct{}

@@ -65,11 +65,11 @@ func (c *call) say(message string) {
 	if message = text.Head(c.rt.m.host.Secrets.Mask(message), maxFlash); strings.TrimSpace(message) == "" {
 		return
 	}
-	switch st := c.current(); {
+	switch st, host := c.current(), c.host(); {
 	case st == nil:
 		c.rt.complain(c.o.String() + ": " + message)
 	case st.s.Context().Err() != nil:
-	case c.command != nil && c.errand.ctx.Err() == nil:
+	case host.command != nil && host.ctx.Err() == nil:
 		st.s.ShowFailure(session.Outcome{Err: st.s.Answer(message)})
 	default:
 		st.s.Tell(message)
