@@ -19,6 +19,9 @@ func (s *Session) Prompt(blocks []Block, done func(Outcome)) {
 	// The command may belong to something that has yet to load, or want to list it.
 	name, _ := slashed(blocks)
 	if _, known := s.FindCommand(name); name == "" || s.parent != nil || known && !s.setup.Load().profile.Pending {
+		for _, warning := range s.kit.Load().clashWarnings() { // The user may have meant a plugin's command.
+			s.warnOnce(warning)
+		}
 		s.dispatch(blocks, done)
 		return
 	}
