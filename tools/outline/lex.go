@@ -31,6 +31,7 @@ type span struct {
 	multiline   bool
 	raw         bool     // A backslash escapes nothing.
 	nests       bool     // As Rust's comments do.
+	expands     bool     // The shell's ${…} may hold quotes of its own.
 	holes       []string // What begins code within it. The last byte is a bracket.
 }
 
@@ -49,11 +50,12 @@ type lexer struct {
 	spaced, breaks bool
 	depth          int      // Of code within strings.
 	unclosed       int      // The last line on which a slash began no regular expression.
+	untried        int      // How many bytes, at the source's end, no failed search for a JSX element has read.
 	heredocs       []string // The ends of those that begin on the next line.
 }
 
 func (g *grammar) lex(src string) []token {
-	l := &lexer{grammar: g, src: src, line: 1, breaks: true, tokens: make([]token, 0, len(src)/8)}
+	l := &lexer{grammar: g, src: src, line: 1, breaks: true, untried: len(src), tokens: make([]token, 0, len(src)/8)}
 	for l.at < len(src) {
 		l.next()
 	}
@@ -182,6 +184,8 @@ func (l *lexer) measure(s span) int {
 			level--
 		case s.nests && strings.HasPrefix(rest[i:], s.open):
 			i, level = i+len(s.open)-1, level+1
+		case s.expands && strings.HasPrefix(rest[i:], "${"):
+			i += expansionLength(rest[i:]) - 1
 		default:
 			i += max(0, l.hole(s.holes, rest[i:])-1)
 		}
@@ -196,7 +200,7 @@ func (l *lexer) hole(openers []string, s string) int {
 			continue
 		}
 		bracket := opener[len(opener)-1:]
-		inner := &lexer{grammar: l.grammar, src: s, at: len(opener), line: 1, depth: l.depth + 1}
+		inner := &lexer{grammar: l.grammar, src: s, at: len(opener), line: 1, depth: l.depth + 1, untried: l.untried}
 		for level, cases := 1, 0; level > 0 && inner.at < len(s); {
 			count := len(inner.tokens)
 			if inner.next(); len(inner.tokens) == count {

@@ -198,7 +198,12 @@ func find(items []Item, t tag) (Item, bool) {
 
 // misread reports whether a tag is one of the known slips of Ctags. In these languages it gives
 // local definitions no scope, takes an object for a class, and an import of a type for its definition.
+// In a shell script it takes an empty array, or a call within a string, for a function.
 func misread(language string, t tag, line string) bool {
+	if language == "Sh" {
+		before, _, _ := strings.Cut(line, t.Name)
+		return strings.HasSuffix(t.Name, "=") || strings.Contains(before, `"`)
+	}
 	if !slices.Contains([]string{"Lua", "JavaScript", "TypeScript"}, language) {
 		return false
 	}

@@ -61,6 +61,16 @@ func TestSignaturesGiveWayToNames(t *testing.T) {
 	}
 }
 
+func TestNamesTellItemsApart(t *testing.T) {
+	for name, c := range map[string]struct{ source, want string }{
+		"a.rs": {"impl<T> Parse<T> for &mut [T] {}", "1-1 impl Parse for &mut [T]\n"}, "a.cc": {"TEST(Store, Loads) {}", "1-1 TEST(Store, Loads)\n"},
+	} {
+		if got, err := Of(name, []byte(c.source), 0); err != nil || got != c.want {
+			t.Errorf("%s: %q, %v", name, got, err)
+		}
+	}
+}
+
 func TestOtherLanguagesAreRefused(t *testing.T) {
 	for name, source := range map[string]string{"a.rb": "def a; end", "README": "# a", "run": "#!/usr/bin/perl\n", "empty": "#!"} {
 		if _, err := Parse(name, []byte(source)); !errors.Is(err, ErrUnsupported) {

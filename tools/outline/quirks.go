@@ -70,8 +70,7 @@ func lexLua(l *lexer) bool {
 // beforeValue are the words that a value may follow, where other words are followed by an operator.
 var beforeValue = strings.Fields("return typeof case in of do else void delete throw new await yield instanceof default from import export as extends")
 
-// lexScript takes JavaScript's regular expressions and private names, and what
-// in the text of JSX would pass for a string or a comment.
+// lexScript takes JavaScript's regular expressions, private names and JSX.
 func lexScript(l *lexer) bool {
 	rest, last := l.rest(), l.last()
 	afterValue := func() bool {
@@ -83,10 +82,8 @@ func lexScript(l *lexer) bool {
 		return l.take(span{open: "#!", comment: true})
 	case c == '#':
 		l.emit(word, 1+wordLength(rest[1:]))
-	case c == '\'' && !l.spaced && last.kind == word && afterValue(): // Don't.
-		l.emit(mark, 1)
-	case strings.HasPrefix(rest, "://") && strings.HasPrefix(last.text, "http"):
-		l.emit(mark, 3)
+	case c == '<' && len(rest) <= l.untried && l.depth < maxElementDepth && !afterValue():
+		return l.element()
 	case c != '/' || strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*") || afterValue() && (last.text != ")" || !l.closesCondition()):
 		return false
 	case l.line == l.unclosed: // Looking again from each slash would take quadratic time.
@@ -100,6 +97,52 @@ func lexScript(l *lexer) bool {
 		l.emit(literal, n)
 	}
 	return true
+}
+
+// maxElementDepth bounds JSX within code within JSX: each level that is not closed is read again.
+const maxElementDepth = 12
+
+// element takes a JSX element whole, since its text would pass for strings, comments and brackets.
+func (l *lexer) element() bool {
+	rest, i := l.rest(), 0
+	for elements, angles, step := 0, 0, 0; i < len(rest) && rest[i] != '}' && (rest[i] != '>' || angles > 0); i++ {
+		switch c := rest[i]; {
+		case c == '{':
+			i += max(0, l.hole([]string{"{"}, rest[i:])-1)
+		case c == '<':
+			if angles++; angles == 1 { // The others are of type arguments.
+				step = 1
+			}
+		case angles == 0:
+		case c == '/' && rest[i-1] == '<':
+			step = -1
+		case strings.HasPrefix(rest[i:], "/>"):
+			step = 0
+		case c == '>':
+			if angles--; angles > 0 {
+				continue
+			}
+			if elements += step; elements <= 0 {
+				l.emit(literal, i+1)
+				return true
+			}
+		default:
+			i += opaqueLength(rest[i:]) - 1
+		}
+	}
+	l.untried = len(rest) - i // It began a cast, or type parameters.
+	return false
+}
+
+// opaqueLength returns the length of the string or comment that begins s within a JSX tag, or else 1.
+func opaqueLength(s string) int {
+	for _, ends := range [][2]string{{`"`, `"`}, {"'", "'"}, {"//", "\n"}, {"/*", "*/"}} {
+		if rest, ok := strings.CutPrefix(s, ends[0]); ok {
+			_, after, _ := strings.Cut(rest, ends[1])
+			return len(s) - len(after)
+		}
+	}
+	return 1
 }
 
 // closesCondition reports whether the latest token ends a short "if (…)" or "while (…)".
@@ -169,11 +212,29 @@ func shellWordLength(s string) (n int) {
 			n++
 		case strings.HasPrefix(rest, "$("), strings.HasPrefix(rest, "$'"):
 			return n
-		case strings.HasPrefix(rest, "${"): // Within it, # and ( are text.
-			if end := strings.IndexAny(text.Head(rest, 200), "}\n\"'"); end >= 0 && rest[end] == '}' {
-				n += end
-			}
+		case strings.HasPrefix(rest, "${"):
+			n += expansionLength(rest) - 1
 		}
 	}
 	return n
+}
+
+// expansionLength returns the length of the ${…} that begins s, or 1 if it does not end soon, on its line.
+func expansionLength(s string) int {
+	s, _, _ = strings.Cut(text.Head(s, 200), "\n")
+	for i, level := 0, 0; i < len(s); i++ {
+		switch c := s[i]; {
+		case c == '\\':
+			i++
+		case c == '"', c == '\'':
+			i += 1 + strings.IndexByte(s[i+1:], c)
+		case strings.HasPrefix(s[i:], "${"):
+			level++
+		case c == '}':
+			if level--; level == 0 {
+				return i + 1
+			}
+		}
+	}
+	return 1
 }

@@ -35,22 +35,25 @@ type grammar struct {
 type scope uint8
 
 const (
-	file    scope = 1 << iota // Or a namespace.
-	class                     // Or an interface, trait or impl.
-	object                    // A literal, whose members commas divide.
-	wrapper                   // Code that runs, where only functions and classes count.
-	suite                     // A group of tests.
+	file        scope = 1 << iota // Or a namespace.
+	class                         // Or an interface, trait or impl.
+	object                        // A literal, whose members commas divide.
+	wrapper                       // Code that runs, where only functions and classes count.
+	suite                         // A group of tests.
+	constructor                   // A function, which may give its object methods.
 )
 
 type rule struct {
 	in scope
 	// shape must match from the start. The match is the item's signature, and its
 	// groups are its name. Without groups or a name there is no item.
-	shape  string
-	name   string
-	opens  scope // If set, its blocks hold more items.
-	lists  bool  // A comma begins another of its kind.
-	titled bool  // Its first argument is part of its name.
+	shape   string
+	name    string
+	opens   scope // If set, its blocks hold more items.
+	lists   bool  // A comma begins another of its kind.
+	titled  bool  // Its first argument is part of its name.
+	spelled bool  // What is in the brackets of its name is part of it.
+	holds   bool  // In code that runs, it counts only if it has members.
 
 	re *regexp.Regexp
 }
@@ -226,16 +229,16 @@ func (sc *scanner) classify(s *statement, in scope, depth int) (items []Item, re
 		if r.lists {
 			s, rest = s.split()
 		}
-		item := Item{Name: cmp.Or(r.name, sc.name(s, match)), From: sc.tokens[s.from].line, To: sc.tokens[s.to-1].end}
+		item := Item{Name: cmp.Or(r.name, sc.name(s, match, r.spelled)), From: sc.tokens[s.from].line, To: sc.tokens[s.to-1].end}
 		if r.opens != 0 {
 			item.Members = sc.members(s, r.opens, depth+1)
 		}
-		if item.Name == "" {
+		if item.Name == "" || r.holds && in == wrapper && item.Members == nil {
 			return item.Members, rest
 		}
 		if title := s.header + 2 + 2*strings.Count(item.Name, "."); r.titled && title < s.to {
 			item.Name += " " + sc.text(title, title+1, false)
-		} else if r.name == "" {
+		} else if r.name == "" && item.Name[0] != '{' { // A pattern is its own signature.
 			item.Signature = sc.signature(s, match[1])
 		}
 		return []Item{item}, rest
@@ -257,9 +260,10 @@ func (s *statement) split() (first, rest *statement) {
 	return &statement{s.from, s.header, s.pieces[comma].from, s.shape, s.pieces[:comma]}, rest
 }
 
-// members returns the items in a statement's body or, for code that runs, in all its blocks.
+// members returns the items in a statement's body or, for code that runs, in all its
+// blocks. An object may also be an argument, as in Base.extend({…}).
 func (sc *scanner) members(s *statement, in scope, depth int) (items []Item) {
-	within := func(brace int) []Item {
+	within := func(brace int, in scope) []Item {
 		end := sc.tokens[brace].pair
 		if sc.tokens[end].text != "}" {
 			end++ // It was never closed.
@@ -269,33 +273,52 @@ func (sc *scanner) members(s *statement, in scope, depth int) (items []Item) {
 	if in&(wrapper|suite) == 0 {
 		for _, p := range slices.Backward(s.pieces) {
 			if s.shape[p.offset] == '{' && sc.tokens[p.from].pair > 0 {
-				return within(p.from)
+				return within(p.from, in)
 			}
 		}
-		return nil
 	}
 	for i := s.header; i < s.to; i++ {
-		if t := sc.tokens[i]; t.text == "{" && t.pair > i {
-			items, i = append(items, within(i)...), t.pair
+		t := sc.tokens[i]
+		if t.text != "{" || t.pair <= i {
+			continue
 		}
+		if isObject := i > s.header && oneOf(sc.tokens[i-1], " ( , = return "); isObject && in&(wrapper|object) != 0 {
+			items = append(items, within(i, object)...)
+		} else if in&(wrapper|suite) != 0 {
+			items = append(items, within(i, in)...)
+		}
+		i = t.pair
 	}
 	return items
 }
 
 // name joins the groups of a match. A group that is a string or a pattern is given as it was written.
-func (sc *scanner) name(s *statement, match []int) string {
+func (sc *scanner) name(s *statement, match []int, spelled bool) string {
 	var parts []string
 	for i := 2; i < len(match); i += 2 {
 		if match[i] == match[i+1] {
 			continue
 		}
 		part := strings.TrimSpace(string(s.shape[match[i]:match[i+1]]))
-		if at := slices.IndexFunc(s.pieces, func(p piece) bool { return p.offset == match[i] }); at >= 0 && (part == `""` || part == "{}" || part == "[]") {
-			part = sc.text(s.pieces[at].from, s.pieces[at].to, false)
+		if spelled || part == `""` || part == "{}" || part == "[]" {
+			part = sc.spell(s, match[i], match[i+1])
 		}
 		parts = append(parts, part)
 	}
 	return strings.ReplaceAll(strings.Join(parts, " "), " ()", "()")
+}
+
+// spell returns the source of a stretch of a statement's shape.
+func (sc *scanner) spell(s *statement, from, to int) (source string) {
+	for _, p := range s.pieces {
+		if from <= p.offset && p.offset < to {
+			if source != "" && sc.tokens[p.from].spaced {
+				source += " "
+			}
+			source += sc.text(p.from, p.to, false)
+		}
+	}
+	return source
 }
 
 // signature returns the source of a statement, up to an offset in its shape.

@@ -37,15 +37,25 @@ func endsInLua(s *statement, last, next token) bool {
 // endsInScript follows JavaScript, where a line ends a statement unless either side needs the other.
 func endsInScript(s *statement, last, next token) bool {
 	const operators = " = => , . ? : + - / % < & | && || == != extends implements instanceof "
-	if last.text == "}" && oneOf(next, " as satisfies from ") {
+	const keywords = " export default const let var function class new async static keyof typeof "
+	switch {
+	case last.text == "}" && oneOf(next, " as satisfies from "):
 		return false
-	}
-	if last.text == "}" && !next.breaks {
+	case last.text == "}" && !next.breaks:
 		return endsAtBlock(s, last, next) || next.text == "*" && !bytes.Contains(s.shape, []byte(" = "))
+	case !next.breaks, oneOf(last, operators+"* "), oneOf(next, operators+"> else "):
+		return false
+	case oneOf(last, keywords): // Unless it is none here.
+		return s.endsWith("."+last.text+" ") || s.endsWith(" as const ")
+	case next.text == "{":
+		return s.endsWith("() {} ") || s.endsWith("else {} ")
+	case last.text == "}" && oneOf(next, " catch finally "): // A method may have such a name.
+		return s.endsWith("() {} ") && !bytes.HasPrefix(s.shape, []byte("try "))
 	}
-	return next.breaks && !oneOf(last, operators+"* export default const let var function class new async static keyof typeof ") &&
-		!oneOf(next, operators+"{ > else ") && (last.text != "}" || !oneOf(next, " catch finally ") || bytes.HasSuffix(s.shape, []byte("() {} ")) && !bytes.HasPrefix(s.shape, []byte("try ")))
+	return true
 }
+
+func (s *statement) endsWith(shape string) bool { return bytes.HasSuffix(s.shape, []byte(shape)) }
 
 var aggregate = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(shorthands.Replace(`(?:^| )(?:struct|union|enum|class) (?:MACRO \(\) |NAME )*(?:: .*)?\{\} $`))
