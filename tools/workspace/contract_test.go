@@ -240,22 +240,20 @@ var contract = []struct {
 
 func TestContract(t *testing.T) {
 	t.Parallel()
-	check := func(name string, open func(*testing.T) *place) {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			p := open(t)
-			for _, clause := range contract {
-				t.Run(clause.name, func(t *testing.T) {
-					p.t = t
-					clause.check(t, p)
-				})
-			}
-		})
+	check := func(t *testing.T, p *place) {
+		for _, clause := range contract {
+			t.Run(clause.name, func(t *testing.T) {
+				p.t = t
+				clause.check(t, p)
+			})
+		}
 	}
-	check("local", local)
+	var all sync.WaitGroup // Most of their time is waiting, which t.Parallel would share among the cores.
+	all.Go(func() { t.Run("local", func(t *testing.T) { check(t, local(t)) }) })
 	for name := range hosts {
-		check(name, func(t *testing.T) *place { return remote(t, name) })
+		all.Go(func() { t.Run(name, func(t *testing.T) { check(t, remote(t, name)) }) })
 	}
+	all.Wait()
 }
 
 func TestDroppedLink(t *testing.T) {

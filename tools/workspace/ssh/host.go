@@ -128,7 +128,7 @@ func (h *host) try(a *attempt, timeout time.Duration) {
 		a.err = connectError(fmt.Sprintf("cannot connect to the SSH host %s: %v", h, err))
 		return
 	}
-	go l.keepAlive(timeout)
+	go l.keepAlive(timeout, l.answers)
 	go func(litter []string) {
 		for _, file := range litter {
 			_ = l.sftp.Remove(file) // It may never have been made.

@@ -83,7 +83,7 @@ func (c heardConn) Read(p []byte) (int, error) {
 }
 
 // keepAlive asks a quiet host for an answer, and gives the connection up once it has been silent for three intervals.
-func (l *link) keepAlive(interval time.Duration) {
+func (l *link) keepAlive(interval time.Duration, ask func() bool) {
 	tick := time.NewTicker(interval)
 	defer tick.Stop()
 	for silent := 0; silent < 3; {
@@ -95,7 +95,7 @@ func (l *link) keepAlive(interval time.Duration) {
 		if silent++; l.heard.Swap(false) {
 			silent = 0
 		} else if silent == 1 {
-			go l.answers()
+			go ask()
 		}
 	}
 	l.close()

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"testing/iotest"
 	"testing/quick"
+	"testing/synctest"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -221,6 +222,23 @@ func TestConfigAsOpenSSHReadsIt(t *testing.T) {
 	must(t, quick.Check(agrees, &quick.Config{MaxCount: 60, Rand: mathrand.New(mathrand.NewSource(1))}))
 }
 
+func TestALinkLastsWhileTheHostAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, began, answers := newLink(t.Context(), "box"), time.Now(), make(chan bool, 5)
+		for range cap(answers) {
+			answers <- true
+		}
+		close(answers)
+		l.keepAlive(time.Second, func() bool {
+			l.heard.Store(<-answers)
+			return true
+		})
+		// Each answer is asked for at one tick and noticed at the next. Three silent ticks follow.
+		equal(t, time.Since(began), (5*2+3)*time.Second)
+		equal(t, l.lost(), true)
+	})
+}
+
 func TestSilence(t *testing.T) {
 	t.Parallel()
 	h := sshd.Start(t, sshd.Options{})
@@ -228,18 +246,17 @@ func TestSilence(t *testing.T) {
 	w := c.open()
 	l, err := w.connect(t.Context())
 	must(t, err)
-	go l.keepAlive(seconds(1) / 4) // Beside the slow one.
-	eventually(t, "two keepalives were answered", func() bool { return h.Keepalives() >= 2 })
-	h.SetFrozen(true)
-	eventually(t, "the silent link was given up", func() bool { return !w.Connected() })
+	l.heard.Store(false)
+	equal(t, l.answers() && l.heard.Load() && h.Keepalives() > 0, true)
+	l.close()
 
-	c.settings.Plugins.SSH.ConnectSeconds = 1
-	like(t, fmt.Sprint(w.Connect(t.Context())), "...did not answer within 1s, the connect_timeout_secs")
+	h.SetFrozen(true)
+	_, err = w.host.connect(t.Context(), 50*time.Millisecond)
+	like(t, fmt.Sprint(err), "...did not answer within 50ms, the connect_timeout_secs")
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	equal(t, w.Connect(ctx), context.Canceled)
 
-	c.settings = config.DefaultSetup()
 	h.SetFrozen(false)
 	must(t, w.Connect(t.Context()))
 }
@@ -325,14 +342,5 @@ func like(t *testing.T, text, pattern string) {
 	t.Helper()
 	if !editor.Like(pattern, text) {
 		t.Errorf("got %q, want %q", text, pattern)
-	}
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(editor.Patience); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatal("time ran out before " + what)
-		}
 	}
 }
