@@ -48,7 +48,7 @@ func moveTool() *Tool {
 
 // locateName is locate for a name itself, and not what it may link to.
 func (e *Env) locateName(name string) (target, error) {
-	dir, base := filepath.Split(strings.TrimRight(name, "/"+string(filepath.Separator)))
+	dir, base := filepath.Split(strings.TrimRight(filepath.FromSlash(name), string(filepath.Separator)))
 	if base == "" || base == "." || base == ".." || dir == "" && base == "~" || strings.ContainsRune(base, 0) {
 		return target{}, fmt.Errorf("%q must end in the name of a file or folder", name)
 	}
