@@ -35,6 +35,8 @@ type Feature struct {
 	Ready func(context.Context) error
 	// Close is called after the last run, before background work is ended.
 	Close func(Ending)
+	// Examine checks what the feature depends on, after Ready, for `maki doctor`.
+	Examine func(context.Context) []Finding
 	// Listen gets each live event, under the same contract as Client.Event.
 	Listen func(Event)
 

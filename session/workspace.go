@@ -80,6 +80,13 @@ func workspaceTools(s *Session) Feature {
 			}
 			return err
 		}
+		f.Examine = func(ctx context.Context) []Finding {
+			if err := w.Connect(ctx); err != nil {
+				return []Finding{{"ssh", "Maki " + err.Error() + ".", "Check the MAKI_SSH_ variables, and that `ssh` and `sftp` get you in with the same settings."}}
+			}
+			system, root := w.Platform()
+			return []Finding{{Area: "ssh", Text: fmt.Sprintf("The workspace is %s on %s, which runs %s.", root, w.Host(), system)}}
+		}
 		f.AfterRun = func(context.Context, Outcome) { w.Obey(s.ctx) }
 	}
 	return f

@@ -28,6 +28,7 @@ type member struct {
 	// awaited is closed once it has connected or failed, or a prompt has given up on that.
 	awaited <-chan struct{}
 	giveUp  func()
+	settled <-chan struct{} // The same, whoever gives up.
 }
 
 type fleet struct {
@@ -51,7 +52,7 @@ func Extension(version string) session.Extension {
 			Commands: []session.Command{{Name: "mcp", Description: "Show the MCP servers", Hint: "[restart [server]]", Run: f.command}},
 			Open:     func() error { return s.Saved(loadedKey, &f.loaded) },
 			Warm:     func(context.Context) { f.sync(nil) },
-			Ready:    f.ready, Late: f.offer, Guide: f.guide,
+			Ready:    f.ready, Late: f.offer, Guide: f.guide, Examine: f.examine,
 		}
 	}
 }
@@ -121,9 +122,10 @@ func (f *fleet) start(c config.MCPServer, others []*member) *member {
 		return slices.ContainsFunc(others, func(m *member) bool { return m.server != nil && m.server.Prefix == prefix })
 	})
 	life, stop := context.WithCancel(context.Background())
-	waiting, giveUp := context.WithCancel(life)
+	connecting, settle := context.WithCancel(life)
+	waiting, giveUp := context.WithCancel(connecting)
 	stopped := make(chan struct{})
-	m := &member{config: c, stop: func() { stop(); <-stopped }, awaited: waiting.Done(), giveUp: giveUp}
+	m := &member{config: c, stop: func() { stop(); <-stopped }, awaited: waiting.Done(), giveUp: giveUp, settled: connecting.Done()}
 	m.server = mcp.NewServer(c, prefix, mcp.Host{
 		Version: f.version, Dir: f.s.Dir(), Secrets: f.s.Host().Secrets,
 		Environ: func() []string {
@@ -132,7 +134,7 @@ func (f *fleet) start(c config.MCPServer, others []*member) *member {
 			_ = f.s.Configure() // A prompt reports its faults.
 			return f.s.ChildEnv()
 		},
-		Changed: func() { f.s.Refresh(); giveUp() },
+		Changed: func() { f.s.Refresh(); settle() },
 	})
 	f.s.StandBy(func(ctx context.Context) {
 		defer close(stopped)

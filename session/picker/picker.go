@@ -21,7 +21,7 @@ type picker struct{ s *session.Session }
 // Extension adds the commands to a session.
 func Extension(s *session.Session) session.Feature {
 	p := picker{s}
-	return session.Feature{Commands: []session.Command{
+	return session.Feature{Examine: p.examine, Commands: []session.Command{
 		{Name: "provider", Description: "Choose a provider, and then one of its models", Hint: "[provider | provider/model]", Run: p.provider},
 		{Name: "model", Description: "Look for models again, and choose among them all", Hint: "[provider/model]", Run: p.model},
 	}}

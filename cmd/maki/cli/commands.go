@@ -3,7 +3,10 @@ package cli
 import "github.com/spf13/cobra"
 
 func (a *app) commands() []*cobra.Command {
-	return []*cobra.Command{a.acpCommand(), a.serveCommand(), a.evalCommand(), a.promptCommand(), a.indexCommand(), a.authCommand(), a.modelsCommand(), a.trustCommand(), a.sessionCommand(), a.packCommand()}
+	return []*cobra.Command{
+		a.acpCommand(), a.serveCommand(), a.evalCommand(), a.promptCommand(), a.indexCommand(), a.doctorCommand(),
+		a.authCommand(), a.modelsCommand(), a.trustCommand(), a.sessionCommand(), a.packCommand(),
+	}
 }
 
 // group returns a command that only holds others.

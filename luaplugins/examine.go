@@ -1,0 +1,19 @@
+package luaplugins
+
+import (
+	"context"
+	"strings"
+
+	"maki/session"
+)
+
+func (st *seat) examine(context.Context) (found []session.Finding) {
+	rt := st.rt.Load()
+	if names := collect(rt, func(o *owner) []string { return []string{o.String()} }); names != nil {
+		found = append(found, session.Finding{Area: "plugins", Text: "Loaded " + strings.Join(names, ", ") + "."})
+	}
+	for _, warning := range rt.warnings() {
+		found = append(found, session.Finding{Area: "plugins", Text: warning, Remedy: "Mend, approve or update it (`maki pack --help`), or turn it off with plugins.<name>.enabled = false."})
+	}
+	return found
+}
