@@ -1002,7 +1002,7 @@ function Buf:on(event, fn) end
 ---@param event? any
 function Buf:click(event) end
 
---- Shows a buffer. The window has width, height and visible.
+--- Shows a buffer as it is when the plugin waits for a key, closes it or returns. The window has width, height and visible.
 ---@param buf Buf
 ---@param opts? {title?: any, width?: any, height?: any, visible?: boolean}
 ---@return Win

@@ -5,19 +5,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	lua "github.com/yuin/gopher-lua"
 
 	"maki/internal/text"
-	"maki/luaplugins/bind"
 	"maki/luaplugins/vm"
 	"maki/session"
 )
 
 const (
-	maxFlash  = 64 << 10
-	maxBuffer = 16 << 20
+	maxFlash = 64 << 10
 	// The size of the terminal that is not there.
 	columns, rows = 120, 40
 )
@@ -39,9 +36,9 @@ func uiAPI() topic {
 		def("Buf:len()", func(b *buffer) int { return len(b.values) }, "The number of lines."),
 		def("Buf:on(event, fn)", (*buffer).on, "Has fn called at each `change`, or by Buf:click."),
 		def("Buf:click(event?)", func(b *buffer, c *call, event lua.LValue) error { return b.fire(c, "click", event) }, "Calls the click function.").throws(),
-		def("ui.open_win(buf, opts?)", openWindow, "Shows a buffer. The window has width, height and visible.").throws(),
-		def("Win:recv(ms?)", (*window).receive, "`{type = \"close\"}` once, and then nil."),
-		def("Win:close()", func(w *window) { w.Visible, w.closed = false, true }, "Closes the window."),
+		def("ui.open_win(buf, opts?)", openWindow, "Shows a buffer as it is when the plugin waits for a key, closes it or returns. The window has width, height and visible."),
+		def("Win:recv(ms?)", (*window).receive, "`{type = \"close\"}` once, and then nil.").throws(),
+		def("Win:close()", (*window).close, "Closes the window.").throws(),
 		def("Win:is_open()", func(w *window) bool { return !w.closed }, "Whether it has yet to close."),
 		def("Win:is_visible()", func(w *window) bool { return w.Visible }, "The same, unless it is hidden."),
 		def("Win:show()", func(w *window) { w.Visible = !w.closed }, "Sets visible."), def("Win:hide()", func(w *window) { w.Visible = false }, "Clears visible."),
@@ -128,173 +125,6 @@ func choose(c *call, question string, labels []string) *int {
 		return &n
 	}
 	return nil
-}
-
-// buffer is lines of text. Their styles are kept for Lua, and never shown.
-type buffer struct {
-	// Guarded by the VM's lock.
-	values   []lua.LValue
-	handlers map[string]*lua.LFunction
-	firing   bool
-
-	mu       sync.Mutex
-	lines    []string
-	size     int
-	follower func(line string)
-	followed int // The lines that it has had.
-}
-
-func (*buffer) Class() string { return "Buf" }
-
-type bufferOptions struct {
-	Scratch bool `lua:"scratch"`
-}
-
-func newBuffer(c *call, opts bufferOptions) *buffer {
-	b := &buffer{handlers: map[string]*lua.LFunction{}}
-	if c.tool != nil && !opts.Scratch && !c.tool.hasBuffer {
-		_ = c.tool.show(b) // It is running.
-	}
-	return b
-}
-
-// textOf returns the text of a string, a buffer, or a line of spans.
-func textOf(v lua.LValue) string {
-	var out strings.Builder
-	switch v := v.(type) {
-	case *lua.LUserData:
-		if b, ok := v.Value.(*buffer); ok {
-			return b.text()
-		}
-	case *lua.LTable:
-		for _, span := range bind.Items(v) {
-			if pair, ok := span.(*lua.LTable); ok {
-				span = pair.RawGetInt(1)
-			}
-			out.WriteString(lua.LVAsString(span))
-		}
-		return out.String()
-	}
-	return lua.LVAsString(v)
-}
-
-func (b *buffer) text() string {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	return strings.Join(b.lines, "\n")
-}
-
-// follow passes on each line that lengthens the buffer.
-func (b *buffer) follow(follower func(string)) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.follower, b.followed = follower, 0
-	b.catchUp()
-}
-
-func (b *buffer) catchUp() {
-	for ; b.follower != nil && b.followed < len(b.lines); b.followed++ {
-		b.follower(b.lines[b.followed])
-	}
-}
-
-func (b *buffer) put(c *call, values []lua.LValue, afresh bool) error {
-	texts := mapped(values, textOf)
-	b.mu.Lock()
-	if afresh {
-		b.values, b.lines, b.size = nil, nil, 0
-	}
-	for i, line := range texts {
-		if b.size += len(line) + 32; b.size <= maxBuffer { // What is beyond that, nobody would read.
-			b.values, b.lines = append(b.values, values[i]), append(b.lines, line)
-		}
-	}
-	b.catchUp()
-	b.mu.Unlock()
-	return b.fire(c, "change", lua.LNil)
-}
-
-func (b *buffer) addLine(c *call, line lua.LValue) error     { return b.put(c, []lua.LValue{line}, false) }
-func (b *buffer) addLines(c *call, lines []lua.LValue) error { return b.put(c, lines, false) }
-func (b *buffer) setLines(c *call, lines []lua.LValue) error { return b.put(c, lines, true) }
-
-func (b *buffer) getLines(c *call) []lua.LValue {
-	return mapped(b.values, func(line lua.LValue) lua.LValue {
-		if line.Type() == lua.LTTable {
-			return line
-		}
-		return c.encode([][]lua.LValue{{line}})
-	})
-}
-
-func (b *buffer) on(event string, fn *lua.LFunction) { b.handlers[event] = fn }
-
-func (b *buffer) fire(c *call, event string, detail lua.LValue) error {
-	if b.handlers[event] == nil || b.firing {
-		return nil
-	}
-	b.firing = true
-	defer func() { b.firing = false }()
-	_, err := c.invoke(b.handlers[event], detail)
-	return err
-}
-
-type window struct {
-	Width   int  `lua:"width"`
-	Height  int  `lua:"height"`
-	Visible bool `lua:"visible"`
-	closed  bool
-}
-
-func (*window) Class() string { return "Win" }
-
-type windowOptions struct {
-	Title   lua.LValue `lua:"title"`
-	Width   lua.LValue `lua:"width"`
-	Height  lua.LValue `lua:"height"`
-	Visible *bool      `lua:"visible"`
-}
-
-// extent takes a number of cells, or a share such as "80%".
-func extent(v lua.LValue, whole int) int {
-	if v == nil {
-		return whole
-	}
-	digits, isShare := strings.CutSuffix(v.String(), "%")
-	n, err := strconv.ParseFloat(digits, 64)
-	if isShare {
-		n *= float64(whole) / 100
-	}
-	if err != nil || !(n >= 1) {
-		return whole
-	}
-	return int(min(n, float64(whole)))
-}
-
-func openWindow(c *call, b *buffer, opts windowOptions) (*window, error) {
-	w := &window{Width: extent(opts.Width, columns), Height: extent(opts.Height, rows), Visible: opts.Visible == nil || *opts.Visible}
-	title := ""
-	if opts.Title != nil {
-		title = strings.TrimSpace(textOf(opts.Title))
-	}
-	if !w.Visible || c.o.loading() { // One that is opened at start-up is part of a screen.
-		return w, nil
-	}
-	return w, c.later(func() { // Plugins fill a window once they know its size.
-		lines := mapped(strings.Split(b.text(), "\n"), func(line string) string { return strings.TrimRight(line, " ") })
-		if body := strings.Trim(strings.Join(lines, "\n"), "\n"); body != "" {
-			c.say(strings.TrimSpace(title + "\n" + text.Fence(text.Head(c.rt.m.host.Secrets.Mask(body), maxFlash-1000))))
-		}
-	})
-}
-
-// receive never waits, so a loop that does not heed the end is stopped as a busy one.
-func (w *window) receive(_ lua.LValue) *map[string]string {
-	if w.closed {
-		return nil
-	}
-	w.Visible, w.closed = false, true
-	return &map[string]string{"type": "close"}
 }
 
 func unstyled(source string, _ ...lua.LValue) [][][]string {
