@@ -59,7 +59,7 @@ func (st *seat) pass(ctx context.Context, layers []*layer, limit time.Duration, 
 		if value.Type() != lua.LTTable {
 			return nil
 		}
-		return bind.Under("the answer to "+layers[0].slot, bind.Decode(value, answer))
+		return definedAt(layers[0].fn, bind.Under("the answer to "+layers[0].slot, bind.Decode(value, answer)))
 	}))
 	return v
 }

@@ -79,7 +79,7 @@ func (p *providerSpec) callHook(ctx context.Context, limit time.Duration, fn *lu
 		case answer == nil:
 			return nil
 		}
-		return bind.Under("its answer", bind.Decode(first(results), answer))
+		return definedAt(fn, bind.Under("its answer", bind.Decode(first(results), answer)))
 	})
 }
 

@@ -100,6 +100,14 @@ func (o *owner) String() string {
 // blame adds its name to an error.
 func (o *owner) blame(err error) error { return fmt.Errorf("plugin %s: %w", o, err) }
 
+// definedAt adds a function's file and line to an error about what it has returned.
+func definedAt(fn lua.LValue, err error) error {
+	if f, ok := fn.(*lua.LFunction); ok && f.Proto != nil && err != nil {
+		return fmt.Errorf("%s:%d: %w", f.Proto.SourceName, f.Proto.LineDefined, err)
+	}
+	return err
+}
+
 func readUnder(dir string) func(string) (config.File, error) {
 	return func(name string) (config.File, error) { return config.ReadFile(filepath.Join(dir, name)) }
 }

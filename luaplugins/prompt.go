@@ -78,7 +78,7 @@ func (st *seat) text(ctx context.Context, o *owner, fn lua.LValue, args ...any) 
 	err := e.doWithin(o, quickLimit, func(c *call) error {
 		results, err := c.invoke(fn, args...)
 		if err == nil && lua.LVAsBool(first(results)) && (bind.Decode(results[0], &s) != nil || len(s) > maxPromptText) {
-			return errPromptText
+			return definedAt(fn, errPromptText)
 		}
 		return err
 	})

@@ -262,7 +262,13 @@ func (t *luaTool) introduce(st *seat, input jsonx.Raw, prepared *tools.Call, sco
 	if t.Scopes.Type() != lua.LTFunction {
 		return nil
 	}
-	return ask(t.Scopes, func(v lua.LValue) error { return bind.Under("permission_scopes", bind.Decode(v, scope)) })
+	return ask(t.Scopes, func(v lua.LValue) error {
+		err := bind.Decode(v, scope)
+		if err == nil && *scope != nil && (*scope).Scopes == nil { // To overlook a misspelling would be never to ask.
+			err = strict.Decode(v, scope)
+		}
+		return definedAt(t.Scopes, bind.Under("permission_scopes", err))
+	})
 }
 
 // needs also sees to it that the title shows what the user would approve.

@@ -134,7 +134,7 @@ func (t *toolCall) handle(c *call, input jsonx.Raw) error {
 	case err != nil:
 		return err
 	case first(results) != lua.LNil:
-		return t.take(results[0])
+		return definedAt(t.tool.Handler, t.take(results[0]))
 	case len(results) > 1 && results[1] != lua.LNil:
 		t.settle(&toolResult{Content: textOf(results[1]), Failed: true})
 	}
@@ -182,7 +182,7 @@ func (t *toolCall) await() (*toolResult, error) {
 	if t.result != nil {
 		return t.result, nil
 	}
-	return nil, t.tool.o.blame(cmp.Or(t.failure(), errors.New("the handler returned nil, and nothing called ctx:finish")))
+	return nil, t.tool.o.blame(cmp.Or(t.failure(), definedAt(t.tool.Handler, errors.New("the handler returned nil, and nothing called ctx:finish"))))
 }
 
 // atEnd has something undone when the call ends, or now if it has.

@@ -1,6 +1,7 @@
 package vm
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -17,18 +18,15 @@ type Error struct {
 	// Value is what was thrown. Like any Lua value, it may be touched only under the lock.
 	Value lua.LValue
 
-	text  string // For a Value that is not a string.
-	cause error
+	where, text string // For a Value that is not a string.
+	cause       error
 }
 
 func (e *Error) Error() string {
 	if s, ok := asString(e.Value); ok {
 		return s
 	}
-	if e.text != "" {
-		return e.text
-	}
-	return fmt.Sprintf("(error object is a %s value)", e.Value.Type())
+	return e.where + cmp.Or(e.text, fmt.Sprintf("(error object is a %s value)", e.Value.Type()))
 }
 
 func (e *Error) Unwrap() error { return e.cause }
@@ -61,6 +59,9 @@ func (t *thread) failure(thrown any) *Error {
 	}
 	switch thrown := thrown.(type) {
 	case *Error:
+		if _, isString := asString(thrown.Value); !isString && thrown.where == "" {
+			thrown.where = Where(t.state)
+		}
 		return thrown
 	case *lua.ApiError:
 		if message, ok := thrown.Object.(lua.LString); ok {

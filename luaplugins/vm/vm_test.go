@@ -37,10 +37,10 @@ func TestErrors(t *testing.T) {
 	})
 	for source, want := range map[string]string{
 		`error("100% wrong")`:        "error: test:1: 100% wrong",
-		`error()`:                    "error: (error object is a nil value)",
-		`error({message = "field"})`: "error: field",
-		`error(setmetatable({}, {__tostring = function() return "shown" end}))`: "error: shown",
-		`error(setmetatable({}, {__tostring = error}))`:                         "error: (error object is a table value)",
+		`error()`:                    "error: test:1: (error object is a nil value)",
+		`error({message = "field"})`: "error: test:1: field",
+		`error(setmetatable({}, {__tostring = function() return "shown" end}))`: "error: test:1: shown",
+		`error(setmetatable({}, {__tostring = error}))`:                         "error: test:1: (error object is a table value)",
 		"\ncrash()":                 "error: test:2: internal error: oops",
 		`integer("x")`:              "error: test:1: bad argument #1 to integer (number expected, got string)",
 		`return pcall(integer, "")`: "false bad argument #1 (number expected, got string)",
