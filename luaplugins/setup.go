@@ -5,19 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	lua "github.com/yuin/gopher-lua"
 
 	"maki/internal/config"
 	"maki/internal/netguard"
-	"maki/internal/text"
 	"maki/luaplugins/bind"
 	"maki/luaplugins/vm"
 	"maki/providers"
@@ -29,14 +26,6 @@ type settings struct {
 	options     map[string]*options // The plugins table, by plain name.
 	outputLines map[string]int
 	fatal       error // The first mistake in them.
-}
-
-// options is plugins.<name>, as it was written.
-type options struct {
-	name   string
-	values map[string]lua.LValue
-	at     place
-	taken  atomic.Bool // A plugin has registered options under this name.
 }
 
 // place is a call in a file.
@@ -138,7 +127,7 @@ func (s *settings) take(given *lua.LTable, at place, kind kind) error {
 	return nil
 }
 
-// takePlugin keeps plugins.<name> for a plugin to ask for. A built-in's is checked now.
+// takePlugin keeps plugins.<name> for a plugin to ask for. A built-in takes its values now.
 func (s *settings) takePlugin(written string, values map[string]lua.LValue, at place) error {
 	name := plainName(written)
 	if s.setup.Disabled == nil {
@@ -163,11 +152,10 @@ func (s *settings) takePlugin(written string, values map[string]lua.LValue, at p
 	if !target.IsValid() {
 		target = reflect.New(reflect.TypeFor[struct{}]()).Elem()
 	}
-	table, known := &lua.LTable{Metatable: lua.LNil}, append(bind.Keys(target.Type()), "enabled")
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		if table.RawSetString(key, values[key]); !slices.Contains(known, key) {
-			return bind.Unknown(key, known)
-		}
+	table := &lua.LTable{Metatable: lua.LNil}
+	all.own = append(bind.Keys(target.Type()), "enabled")
+	for _, key := range all.own { // The rest may be for a plugin of the same name.
+		table.RawSetString(key, cmp.Or(values[key], lua.LNil))
 	}
 	err := strict.Value(table, target)
 	s.setup.Disabled["multiedit"] = s.setup.Disabled["multiedit"] || !s.setup.Plugins.Edit.Multiedit
@@ -198,110 +186,4 @@ func (at place) blame(err error) error {
 		}
 	}
 	return &config.Error{Source: at.Path, Line: line, Err: err}
-}
-
-type optionSpec struct {
-	Default lua.LValue `lua:"default"`
-	Type    string     `lua:"type" oneof:"boolean integer number string"`
-	Min     *float64   `lua:"min"`
-	Desc    string     `lua:"desc"`
-}
-
-// optionTables returns the tables that are for the code being run: that of its
-// package, then those named as its file or module.
-func (o *owner) optionTables() (tables []*options) {
-	for _, name := range append([]string{o.name}, o.running...) {
-		if t := o.rt.options[plainName(name)]; t != nil && !slices.Contains(tables, t) {
-			tables = append(tables, t)
-		}
-	}
-	return tables
-}
-
-func registerOptions(c *call, specs map[string]optionSpec) (map[string]lua.LValue, error) {
-	merged := map[string]lua.LValue{}
-	for _, key := range slices.Sorted(maps.Keys(specs)) {
-		spec := specs[key]
-		if merged[key] = spec.Default; spec.Type == "" && bind.Absent(spec.Default) {
-			return nil, fmt.Errorf("%s needs a default or a type", key)
-		}
-		for _, t := range c.o.optionTables() {
-			t.taken.Store(true)
-			c.o.declared[t.name+"."+key] = true
-			if value, set := t.values[key]; set {
-				if err := spec.check(value); err != nil {
-					return nil, t.blame(bind.Under(key, err))
-				}
-				merged[key] = value
-			}
-		}
-	}
-	return merged, nil
-}
-
-func (spec optionSpec) check(value lua.LValue) error {
-	want := spec.Type
-	if want == "" {
-		want = spec.Default.Type().String()
-		if n, ok := spec.Default.(lua.LNumber); ok && float64(n) == math.Trunc(float64(n)) {
-			want = "integer"
-		}
-	}
-	switch n, isNumber := value.(lua.LNumber); {
-	case want == "integer" && (!isNumber || float64(n) != math.Trunc(float64(n))):
-		return errors.New("must be a whole number")
-	case want != "integer" && value.Type().String() != want:
-		return fmt.Errorf("must be a %s, not %s", want, value.Type())
-	case isNumber && spec.Min != nil && float64(n) < *spec.Min:
-		return fmt.Errorf("must be at least %v", *spec.Min)
-	}
-	return nil
-}
-
-func (t *options) blame(err error) error {
-	return t.at.blame(bind.Under("plugins", bind.Under(t.name, err)))
-}
-
-// checkOptions finds the keys that an owner was given and has not registered.
-func (o *owner) checkOptions() error {
-	for _, name := range slices.Sorted(maps.Keys(o.rt.options)) {
-		t, known := o.rt.options[name], []string{"enabled"}
-		for option := range o.declared {
-			if key, ok := strings.CutPrefix(option, t.name+"."); ok {
-				known = append(known, key)
-			}
-		}
-		slices.Sort(known)
-		concerned := len(known) > 1 || o.kind == packaged && name == plainName(o.name)
-		for _, key := range slices.Sorted(maps.Keys(t.values)) {
-			if concerned && !slices.Contains(known, key) && (!config.IsBuiltIn(name) || o.rt.setup.Disabled[name]) {
-				return t.blame(bind.Unknown(key, known))
-			}
-		}
-	}
-	return nil
-}
-
-// checkNames finds a table in plugins that nothing has the name of. It is for when the packages have loaded.
-func (rt *runtime) checkNames() error {
-	if len(rt.options) == 0 {
-		return nil
-	}
-	known, allLoaded := slices.Concat(config.BuiltIns, config.LeftOut, mapped(bundledProviders, plainName)), true
-	for _, p := range rt.parcelList() {
-		known, allLoaded = append(known, plainName(p.Name)), allLoaded && p.state == active
-	}
-	known = append(known, collect(rt, func(o *owner) []string { return mapped(o.tools, func(t *luaTool) string { return t.Name }) })...)
-	for _, name := range slices.Sorted(maps.Keys(rt.options)) {
-		t := rt.options[name]
-		near := text.Nearest(name, known)
-		if slices.Contains(known, name) || t.taken.Load() || near == "" && (!allLoaded || rt.initFault != nil) {
-			continue
-		}
-		if near == "" {
-			return t.blame(errors.New("is unknown: no built-in feature, tool or package has that name"))
-		}
-		return t.at.blame(bind.Under("plugins", bind.Unknown(t.name, []string{near})))
-	}
-	return nil
 }
