@@ -40,7 +40,7 @@ const (
 	object                        // A literal, whose members commas divide.
 	wrapper                       // Code that runs, where only functions and classes count.
 	suite                         // A group of tests.
-	constructor                   // A function, which may give its object methods.
+	constructor                   // A function, which may give methods to an object.
 )
 
 type rule struct {
