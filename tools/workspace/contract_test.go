@@ -47,7 +47,7 @@ func remote(t *testing.T, name string) *place {
 	h, settings := sshd.Start(t, hosts[name]), config.DefaultSetup()
 	target := ssh.Target{Host: "127.0.0.1", Port: h.Port, User: sshd.User, Root: "app", Home: t.TempDir()}
 	if strings.Contains(name, "key") {
-		h.Key.Save(t, filepath.Join(target.Home, ".ssh", "id_ed25519"), "")
+		h.Key.Save(t, filepath.Join(target.Home, ".ssh", "id_ed25519"))
 	} else {
 		target.Password = sshd.Password
 	}

@@ -146,7 +146,8 @@ func TestLogins(t *testing.T) {
 
 	// A locked file is used through the agent, ahead of more keys than a host will look at.
 	c.write("config", "")
-	h.Key.Save(t, c.file("id_ed25519"), "passphrase")
+	h.Key.Save(t, c.file("id_ed25519"))
+	must(t, exec.Command(outside.Need(t, "ssh-keygen"), "-p", "-a", "1", "-P", "", "-N", "passphrase", "-f", c.file("id_ed25519")).Run())
 	var many []sshd.Key
 	for range 8 {
 		many = append(many, sshd.NewKey(t))
@@ -165,11 +166,11 @@ func TestAliasThroughJumpHosts(t *testing.T) {
 			outer, inner, h := sshd.Start(t, sshd.Options{OpenSSH: openSSH}), sshd.Start(t, sshd.Options{}), sshd.Start(t, sshd.Options{OpenSSH: openSSH})
 			c := newClient(t, nil)
 			c.Host, c.Password = "build", sshd.Password
-			outer.Key.Save(t, c.file("outer key"), "")
+			outer.Key.Save(t, c.file("outer key"))
 			c.write("config", fmt.Sprintf("\uFEFFHost build\r\n  Port %d\r\n  ProxyJump outer,dev@inner:%d\r\nHost outer\r\n  Port=%d\r\n"+
 				"Match exec \"touch ran\"\r\n  User nobody\r\nHost *\r\n  HostName 127.0.0.1\r\n  User dev\r\n  IdentityFile \"~/.ssh/%%n key\"\r\n", h.Port, inner.Port, outer.Port))
 			like(t, c.connect(), "cannot connect to the SSH host build: its jump host inner: authentication failed...")
-			inner.Key.Save(t, c.file("inner key"), "")
+			inner.Key.Save(t, c.file("inner key"))
 			w := c.open()
 			must(t, w.Connect(t.Context()))
 			_, root := w.Platform()
