@@ -606,7 +606,7 @@ function maki.json.encode(value) end
 
 --- null is maki.NIL, or nil where luanil says so.
 ---@param text string
----@param opts? any
+---@param opts? {luanil?: {object?: boolean, array?: boolean}}
 ---@return any
 ---@return string? err
 function maki.json.decode(text, opts) end

@@ -124,9 +124,13 @@ func (f *function) arguments(c *call) (args []reflect.Value, err error) {
 		for range count {
 			at++
 			given, arg := c.L.Get(at), reflect.New(param).Elem()
-			err = bind.Decoder{}.Value(given, arg)
-			if bind.Absent(given) && !strings.HasSuffix(name, "?") && param.Kind() != reflect.Interface {
+			switch optional := strings.HasSuffix(name, "?"); {
+			case optional && bind.Declined(given, param):
+			case optional && given.Type() == lua.LTNumber && param.Kind() == reflect.Struct: // The count from a gsub.
+			case !optional && bind.Absent(given) && param.Kind() != reflect.Interface:
 				err = errors.New("is required")
+			default:
+				err = bind.Decoder{}.Value(given, arg)
 			}
 			if err != nil {
 				return nil, fmt.Errorf("bad argument #%d: %w", at, bind.Under(strings.TrimSuffix(name, "?"), err))
@@ -248,6 +252,10 @@ func newClass(l *lua.LState, class string) *lua.LTable {
 			name = err.Error()
 		}
 		l.Push(lua.LString(name))
+		return 1
+	}))
+	meta.RawSetString("__concat", l.NewFunction(func(l *lua.LState) int { // Authors take an error for a string.
+		l.Push(lua.LString(vm.ToString(l, l.Get(1)) + vm.ToString(l, l.Get(2))))
 		return 1
 	}))
 	return meta

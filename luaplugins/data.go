@@ -37,10 +37,7 @@ type decodeOptions struct {
 	Nulls bind.Nulls `lua:"luanil"`
 }
 
-// decodeJSON takes any options, since the count from a gsub often lands there.
-func decodeJSON(c *call, source string, given lua.LValue) (lua.LValue, error) {
-	var opts decodeOptions
-	_ = bind.Decode(given, &opts)
+func decodeJSON(c *call, source string, opts decodeOptions) (lua.LValue, error) {
 	if len(source) > bind.MaxJSON {
 		return nil, errTooLong
 	}

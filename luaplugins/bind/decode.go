@@ -71,6 +71,14 @@ var (
 // Absent reports whether a value is nil or JSON's null.
 func Absent(v lua.LValue) bool { return v == nil || v == lua.LNil || v == Null }
 
+// Declined reports whether a value is the false of `wanted and value`, for a type that has no false.
+func Declined(v lua.LValue, t reflect.Type) bool {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	return v == lua.LFalse && t.Kind() != reflect.Bool && t != valueType && t != rawType
+}
+
 // Value is Decode for a reflected target.
 func (d Decoder) Value(from lua.LValue, into reflect.Value) error {
 	t := into.Type()
@@ -186,6 +194,8 @@ func (d Decoder) record(from *lua.LTable, into reflect.Value) error {
 		item, target := from.RawGetString(f.key), into.FieldByIndex(f.Index)
 		if Absent(item) && f.required {
 			return Under(f.key, mistake("is required"))
+		} else if !d.Strict && !f.required && Declined(item, f.Type) {
+			continue
 		}
 		err := d.Value(item, target)
 		if err == nil && !Absent(item) {
