@@ -210,6 +210,15 @@ func await(ctx context.Context, done <-chan struct{}) error {
 	}
 }
 
+func closed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
+}
+
 func (c *call) encoder() bind.Encoder { return bind.Encoder{L: c.L, Wrap: c.wrap} }
 
 func (c *call) encode(v any) lua.LValue { return c.encoder().Encode(v) }

@@ -78,11 +78,13 @@ func (cmd *command) run(ctx context.Context, st *seat, inv *session.Invocation) 
 		failed <- e.do(e.ctx, cmd.o, func(c *call) error { return cmd.handle(c, inv.Args) })
 	}()
 	<-e.ctx.Done()
-	if err := e.failure(); errors.Is(err, errUnloaded) {
-		return nil // As when it has asked for /reload.
-	} else if err != nil {
+	err := e.failure()
+	if errors.Is(err, context.Canceled) {
 		return err
-	} else if err = <-failed; err != nil {
+	} else if err == nil {
+		err = <-failed
+	}
+	if err != nil {
 		return session.Invalid("%s", text.Head(cmd.o.blame(err).Error(), 4<<10))
 	}
 	return nil

@@ -185,14 +185,7 @@ func (j *job) finish() {
 	a.e.release()
 }
 
-func (j *job) running() bool {
-	select {
-	case <-j.exited:
-		return false
-	default:
-		return true
-	}
-}
+func (j *job) running() bool { return !closed(j.exited) }
 
 // jobTable is the jobs of a process.
 type jobTable struct {

@@ -158,14 +158,7 @@ func (o *owner) load(chunks ...chunk) error {
 	return err
 }
 
-func (o *owner) loading() bool {
-	select {
-	case <-o.loaded:
-		return false
-	default:
-		return true
-	}
-}
+func (o *owner) loading() bool { return !closed(o.loaded) }
 
 func (c *call) run(name string, ch chunk) ([]lua.LValue, error) {
 	if ch.err != nil {

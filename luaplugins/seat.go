@@ -74,7 +74,7 @@ func (st *seat) warm(ctx context.Context) {
 	if st.rt.Load().ctx.Err() != nil {
 		st.refresh()
 	}
-	_ = st.load(ctx) // Only a closing session cuts it short.
+	_ = st.load(ctx) // The caller sees to its own context.
 }
 
 // load waits for all that can load unasked.
@@ -133,6 +133,9 @@ func (st *seat) warn(warning string) {
 
 func (st *seat) beforeRequest(ctx context.Context, _ providers.Model) {
 	if session.TaskOf(ctx) == "" { // A listener may be what waits for the subagent.
+		if rt := st.rt.Load(); rt.ctx.Err() != nil || !closed(rt.loaded) { // Another session has had the Lua reloaded.
+			st.warm(ctx)
+		}
 		st.notices.Store(0)
 		st.events.flush(ctx)
 	}

@@ -154,6 +154,9 @@ func (e *errand) do(ctx context.Context, o *owner, fn func(*call) error) error {
 	defer abandon(nil)
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(abandonAfter, func() { abandon(context.Cause(ctx)) }) })()
 	err := e.rt.vm().Do(patient, func(l *lua.LState) error { return fn(&call{l, o, t}) })
+	if errors.Is(err, vm.ErrClosed) {
+		e.cancel(errUnloaded) // It is on its way, but the caller is to see it now.
+	}
 	if t.flush(); err != nil {
 		for _, p := range t.permits {
 			p.giveBack()
@@ -197,7 +200,7 @@ func (t *task) later(send func()) error {
 // fail tells the user of an error that no Lua is waiting for.
 func (e *errand) fail(o *owner, err error) {
 	switch {
-	case err == nil, e.failure() != nil, errors.Is(err, vm.ErrClosed):
+	case err == nil, e.failure() != nil:
 	case e.seat != nil:
 		e.seat.warn(o.blame(err).Error())
 	default:
