@@ -38,7 +38,8 @@ func newGuard(dirs config.Dirs) guard {
 	}
 	g.secret, g.sessions = real(dirs.Guarded()...), real(dirs.Own())[0]
 	g.deciding = real(append(mapped(deciders, func(name string) string { return filepath.Join(dirs.Config, name) }),
-		filepath.Join(dirs.Data, "site"), filepath.Join(dirs.Cache, "pack"), dirs.Own())...)
+		filepath.Join(dirs.Data, "site"), filepath.Join(dirs.Cache, "pack"), dirs.Own(),
+		filepath.Join(dirs.Cache, "models-dev-catalog.json"), filepath.Join(dirs.Cache, "acp"))...) // The catalog says where keys are sent.
 	for _, p := range (pack.Store{Dirs: dirs}).Placed() { // Its folder may be a link to anywhere.
 		g.deciding = append(g.deciding, real(filepath.Join(p.Dir, config.ManifestFile), filepath.Join(p.Dir, "plugin"), filepath.Join(p.Dir, config.ModulesDir))...)
 	}
