@@ -335,7 +335,7 @@ func (st *seat) askApprovals(ctx context.Context, rt *runtime) error {
 func (st *seat) askApproval(ctx context.Context, pkg *pack.Package, review string) (session.Choice, error) {
 	store := st.m.Store()
 	q := session.Question{Detail: strings.TrimSpace(store.Describe(pkg) + "\n\n" + review), Options: []session.Option{
-		{Choice: session.AllowAlways, Label: "Approve"}, {Choice: session.AllowOnce, Label: "Allow until Maki restarts"}, {Choice: session.RejectOnce, Label: "Not now"},
+		{Choice: session.AllowAlways, Label: "Approve"}, {Choice: session.AllowOnce, Label: "Allow until a reload or restart"}, {Choice: session.RejectOnce, Label: "Not now"},
 	}}
 	q.Call.Name, q.Call.Title = "package", fmt.Sprintf("Approve the package %s (%s)?", pkg.Name, cmp.Or(strings.Join(pkg.Request.Beyond(pack.Request{}), ", "), "no permissions"))
 	if review != "" {
