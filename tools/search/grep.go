@@ -37,7 +37,7 @@ type Matches struct {
 type Found struct {
 	Files []Matches // By path.
 	More  bool      // The limit left some out.
-	Gaps
+	Gaps            // With More, only those before the first match that was left out.
 }
 
 const (
@@ -50,8 +50,15 @@ const (
 // batch is some consecutive files of a walk, searched by one worker.
 type batch struct {
 	paths      []string
-	files      []Matches
+	passed     []Gaps // What the walk had passed over, at each path.
+	hits       []hit
 	unreadable int
+}
+
+// hit is a file with matches, and what the walk and its batch had passed over by then.
+type hit struct {
+	Matches
+	passed Gaps
 }
 
 // Grep searches the tree, whose root may be a single file. The files are
@@ -83,8 +90,9 @@ func (t Tree) Grep(ctx context.Context, q Query) (found Found, err error) {
 		queue <- next
 		next = new(batch)
 	}
-	found.Gaps = t.files(ctx, q.Filter, func(path string) bool {
-		if next.paths = append(next.paths, path); len(next.paths) == batchSize {
+	t.files(ctx, q.Filter, &found.Gaps, func(path string) bool {
+		next.paths, next.passed = append(next.paths, path), append(next.passed, found.Gaps)
+		if len(next.paths) == batchSize {
 			send()
 		}
 		return total.Load() <= int64(q.Limit)
@@ -96,12 +104,12 @@ func (t Tree) Grep(ctx context.Context, q Query) (found Found, err error) {
 	return found, ctx.Err()
 }
 
-// collect keeps the first matches, up to the limit.
+// collect keeps the first matches, up to the limit. How far the walk got beyond
+// them is a matter of timing, so nothing from there is counted.
 func (f *Found) collect(batches []*batch, q Query) {
-	room := q.Limit
+	room, unreadable := q.Limit, 0
 	for _, b := range batches {
-		f.Unreadable += b.unreadable
-		for _, file := range b.files {
+		for _, file := range b.hits {
 			end := 0 // Of the lines that belong to a match that is kept.
 			for i, reach := 0, 0; i < len(file.Lines) && !f.More; i++ {
 				if line := file.Lines[i]; line.Match && room == 0 {
@@ -115,8 +123,15 @@ func (f *Found) collect(batches []*batch, q Query) {
 			if end > 0 {
 				f.Files = append(f.Files, Matches{file.Path, file.Lines[:end]})
 			}
+			if f.More {
+				f.Gaps = file.passed
+				f.Unreadable += unreadable
+				return
+			}
 		}
+		unreadable += b.unreadable
 	}
+	f.Unreadable += unreadable
 }
 
 // scanner searches one file after another with the same buffers.
@@ -133,7 +148,7 @@ type scanner struct {
 
 func (s *scanner) scanAll(fsys Opener, b *batch) (matches int) {
 	s.room = s.Limit + 1 // One more shows that there are more.
-	for _, path := range b.paths {
+	for i, path := range b.paths {
 		if s.room == 0 || s.ctx.Err() != nil {
 			break
 		}
@@ -146,7 +161,9 @@ func (s *scanner) scanAll(fsys Opener, b *batch) (matches int) {
 			b.unreadable++
 		}
 		if s.lines != nil {
-			b.files = append(b.files, Matches{path, s.lines})
+			passed := b.passed[i]
+			passed.Unreadable += b.unreadable
+			b.hits = append(b.hits, hit{Matches{path, s.lines}, passed})
 		}
 	}
 	return s.Limit + 1 - s.room

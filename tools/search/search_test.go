@@ -149,6 +149,25 @@ func TestGrepAgreesWithAPlainOne(t *testing.T) {
 	}
 }
 
+func TestGapsEndAtTheLimit(t *testing.T) {
+	root := t.TempDir()
+	write(t, filepath.Join(root, ".gitignore"), "*.log")
+	for i := range 2 * batchSize {
+		write(t, filepath.Join(root, fmt.Sprintf("%02d.log", i)), "needle")
+		write(t, filepath.Join(root, fmt.Sprintf("%02d.txt", i)), "needle")
+	}
+	pattern, err := Compile("needle")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for limit, ignored := range map[int]int{2: 3, batchSize + 1: batchSize + 2, 2 * batchSize: 2 * batchSize} {
+		found, err := tree(root).Grep(t.Context(), Query{Pattern: pattern, Filter: everything, Limit: limit, Show: func([]byte) string { return "" }})
+		if err != nil || found.Gaps != (Gaps{Ignored: ignored}) {
+			t.Errorf("limit %d: %+v, %v", limit, found.Gaps, err)
+		}
+	}
+}
+
 func FuzzGrep(f *testing.F) {
 	f.Add("(?i)ab|c+", "xAB\r\nc\n\nd", uint8(1), uint8(2))
 	f.Fuzz(func(t *testing.T, expr, content string, before, after uint8) {

@@ -85,31 +85,34 @@ func (p *Pattern) want() Want {
 // grepSurvey is Grep for a tree on another machine, whose files come a batch at a time.
 func (t Tree) grepSurvey(ctx context.Context, survey Survey, q Query) (found Found, err error) {
 	var paths []string
-	found.Gaps = t.files(ctx, q.Filter, func(path string) bool {
+	var passed []Gaps
+	t.files(ctx, q.Filter, &found.Gaps, func(path string) bool {
 		if survey.MayMatch(path) {
-			paths = append(paths, path)
+			paths, passed = append(paths, path), append(passed, found.Gaps)
 		}
 		return true
 	})
 	var batches []*batch
 	s := &scanner{ctx: ctx, Query: q, finder: finder{Pattern: q.Pattern}}
 	for size, total := 128, 0; len(paths) > 0 && total <= q.Limit; size = min(2*size, 512) {
-		b := &batch{paths: paths[:min(size, len(paths))]}
+		n := min(size, len(paths))
+		b := &batch{paths: paths[:n], passed: passed[:n]}
 		files, err := survey.Fetch(b.paths, q.Before, q.After)
 		if err != nil {
 			return Found{}, err
 		}
-		batches, paths, total = append(batches, b), paths[len(b.paths):], total+s.scanAll(files, b)
+		batches, paths, passed = append(batches, b), paths[n:], passed[n:]
+		total += s.scanAll(files, b)
 	}
 	found.collect(batches, q)
 	return found, ctx.Err()
 }
 
 // files visits the regular files of a tree, whose root may be one.
-func (t Tree) files(ctx context.Context, filter Filter, visit func(path string) (more bool)) Gaps {
+func (t Tree) files(ctx context.Context, filter Filter, gaps *Gaps, visit func(path string) (more bool)) {
 	if info, err := t.FS.Stat(t.Root); err == nil && info.Mode().IsRegular() {
 		visit(t.Root)
-		return Gaps{}
+		return
 	}
-	return t.walk(ctx, filter, func(path string, entry fs.DirEntry) bool { return !entry.Type().IsRegular() || visit(path) })
+	t.walk(ctx, filter, gaps, func(path string, entry fs.DirEntry) bool { return !entry.Type().IsRegular() || visit(path) })
 }

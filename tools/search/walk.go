@@ -60,17 +60,17 @@ type walker struct {
 	base   int // The length of the root, with its slash.
 	filter Filter
 	visit  func(path string, entry fs.DirEntry) (more bool)
-	gaps   Gaps
+	gaps   *Gaps
 }
 
 // Walk visits the files that filter accepts, in sorted order. It follows no
 // links, and never enters .git. The root is walked even if it is ignored.
-func (t Tree) Walk(ctx context.Context, filter Filter, visit func(path string, entry fs.DirEntry) (more bool)) (Gaps, error) {
-	t, _, err := t.survey(ctx, Want{Times: true})
-	if err != nil {
-		return Gaps{}, err
+func (t Tree) Walk(ctx context.Context, filter Filter, visit func(path string, entry fs.DirEntry) (more bool)) (gaps Gaps, err error) {
+	if t, _, err = t.survey(ctx, Want{Times: true}); err != nil {
+		return gaps, err
 	}
-	return t.walk(ctx, filter, visit), ctx.Err()
+	t.walk(ctx, filter, &gaps, visit)
+	return gaps, ctx.Err()
 }
 
 // Files returns the paths that Walk would visit, given no filter.
@@ -78,18 +78,18 @@ func (t Tree) Files(ctx context.Context) (paths []string, gaps Gaps, err error) 
 	if t, _, err = t.survey(ctx, Want{}); err != nil {
 		return nil, gaps, err
 	}
-	gaps = t.walk(ctx, Everything, func(path string, _ fs.DirEntry) bool {
+	t.walk(ctx, Everything, &gaps, func(path string, _ fs.DirEntry) bool {
 		paths = append(paths, path)
 		return true
 	})
 	return paths, gaps, ctx.Err()
 }
 
-func (t Tree) walk(ctx context.Context, filter Filter, visit func(path string, entry fs.DirEntry) (more bool)) Gaps {
+// walk adds to gaps as it goes.
+func (t Tree) walk(ctx context.Context, filter Filter, gaps *Gaps, visit func(path string, entry fs.DirEntry) (more bool)) {
 	root := filepath.ToSlash(t.Root)
-	w := &walker{Tree: t, ctx: ctx, base: len(strings.TrimSuffix(root, "/")) + 1, filter: filter, visit: visit}
+	w := &walker{Tree: t, ctx: ctx, base: len(strings.TrimSuffix(root, "/")) + 1, filter: filter, visit: visit, gaps: gaps}
 	w.walk(root, w.inherited(root))
-	return w.gaps
 }
 
 // inherited returns the rules that reach root from the checkout around it.
