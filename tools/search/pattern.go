@@ -11,10 +11,11 @@ import (
 	"unicode/utf8"
 )
 
-// Pattern is a regular expression to be matched against lines. Go's engine is
-// slow, so it runs only on lines that hold a literal that every match needs.
+// Pattern is a regular expression to be matched against lines. It is tried only
+// on those that hold a literal that every match needs.
 type Pattern struct {
 	*regexp.Regexp
+	prog    *syntax.Prog
 	needles []needle // A match holds at least one. Empty if nothing is known.
 	fold    bool     // The needles are in lower case, and so must the text be.
 }
@@ -29,7 +30,11 @@ func Compile(expr string) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pattern{Regexp: re}
+	prog, err := syntax.Compile(tree.Simplify())
+	if err != nil {
+		return nil, err
+	}
+	p := &Pattern{Regexp: re, prog: prog}
 	required := literals(tree)
 	p.fold = slices.ContainsFunc(required, func(l literal) bool { return l.fold })
 	for _, l := range required {
@@ -160,6 +165,7 @@ func appendLower(dst, src []byte) []byte {
 // finder finds the lines of a text that match a Pattern. It is reused from text to text.
 type finder struct {
 	*Pattern
+	lines    *automaton
 	text     []byte
 	haystack []byte // Where the needles are sought; nil to try every line.
 	lower    []byte
@@ -167,6 +173,9 @@ type finder struct {
 }
 
 func (f *finder) reset(text []byte) {
+	if f.lines == nil {
+		f.lines = newAutomaton(f.Regexp, f.prog)
+	}
 	f.text, f.haystack = text, text
 	switch {
 	case len(f.needles) == 0:
@@ -201,7 +210,7 @@ func (f *finder) find(from int) int {
 			from += bytes.LastIndexByte(f.text[from:hit], '\n') + 1
 		}
 		line, next := lineAt(f.text, from)
-		if f.Match(line) {
+		if f.lines.match(line) {
 			return from
 		}
 		from = next
