@@ -43,7 +43,7 @@ func agentAPI() topic {
 
 // usable returns the tools of an audience that the caller can pay for.
 func (c *call) usable(st *seat, audience tools.Audience) []*tools.Tool {
-	return slices.DeleteFunc(st.s.Tools(audience), func(t *tools.Tool) bool { return !c.o.Grants.Has(c.o.price(t)) })
+	return slices.DeleteFunc(st.s.Tools(audience), func(t *tools.Tool) bool { return c.o.mayUse(t) != nil })
 }
 
 type callOptions struct {
@@ -55,10 +55,10 @@ func callTool(c *call, t *toolCall, name string, input jsonx.Raw, opts callOptio
 	if t.use == nil || t.ended() {
 		return "", errNotRunning
 	}
-	for _, tool := range t.seat.s.Tools(t.use.Audience) {
-		if err := c.o.may(c.o.price(tool)); tool.Name == name && err != nil {
-			return "", fmt.Errorf("%s: %v", name, err) //nolint:errorlint // It is to be returned, not thrown.
-		}
+	if tool := named(t.seat.s.Tools(t.use.Audience), name); tool == nil {
+		return "", fmt.Errorf("unknown tool %.80q", name)
+	} else if err := c.o.mayUse(tool); err != nil {
+		return "", fmt.Errorf("%s: %v", name, err) //nolint:errorlint // It is to be returned, not thrown.
 	}
 	ctx, cancel := context.WithCancel(c.ctx)
 	if opts.Timeout > 0 {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unicode"
 
@@ -98,23 +97,6 @@ func (cmd *command) handle(c *call, args string) error {
 	return err
 }
 
-// commandPrice is what a plugin needs to run one of Maki's own commands. The
-// rest, and a goal's flags, act with the user's own authority.
-func commandPrice(name, args string) (price pack.Grants, allowed bool) {
-	const prompting = pack.Agent | pack.SessionWrite
-	switch {
-	case slices.Contains([]string{"help", "status", "usage", "context", "permissions", "pins", "changes"}, name):
-		return 0, true
-	case name == "model", name == "provider":
-		return pack.SessionSettings, true
-	case name == "monitors", name == "tasks":
-		return pack.Run, true
-	case name == "goal":
-		return prompting, strings.IndexAny(args, "-—–") != 0 && !strings.HasPrefix(strings.ToLower(args), "resume")
-	}
-	return prompting, slices.Contains([]string{"compact", "pin", "unpin", "init", "review"}, name) || strings.Contains(name, ":")
-}
-
 func runCommand(c *call, line string) error {
 	st, err := c.session(sessionOption{})
 	if err != nil {
@@ -128,15 +110,18 @@ func runCommand(c *call, line string) error {
 		return fmt.Errorf("unknown command /%s, or too many arguments for it", text.Line(name, 80))
 	}
 	price, allowed := commandPrice(strings.ToLower(found.Name), args)
-	var own *command
+	var (
+		own   *command
+		hosts []string
+	)
 	for _, cmd := range collect(c.rt, func(o *owner) []*command { return o.commands }) {
 		if cmd.Name == found.Name && cmd.o.String() == found.Plugin {
-			own, price, allowed = cmd, cmd.o.Grants&everything, true
+			own, hosts, price, allowed = cmd, cmd.o.Hosts, cmd.o.Grants&everything, true
 		}
 	}
 	if !allowed {
 		return fmt.Errorf("permission denied: only the user may run /%s in this way", found.Name)
-	} else if err := c.o.may(price); err != nil {
+	} else if err := c.o.mayBorrow(price, hosts); err != nil {
 		return errors.New(err.Error())
 	} else if own != nil {
 		return own.spawn(c, st, args)
@@ -209,7 +194,7 @@ func runAction(c *call, name string) error {
 		if a.name != name {
 			continue
 		}
-		if err := c.o.may(a.cost); err != nil && a.o != c.o {
+		if err := c.o.mayBorrow(a.cost, a.o.Hosts); err != nil && a.o != c.o {
 			return err
 		}
 		_, err := vm.Call(c.L, a.fn)

@@ -127,34 +127,6 @@ func (rt *runtime) luaTool(t *tools.Tool) *luaTool {
 	return nil
 }
 
-// capability is the permission that a tool stands for, or 0 if it declares none.
-func (rt *runtime) capability(t *tools.Tool) pack.Grants {
-	switch own := rt.luaTool(t); {
-	case own != nil:
-		return own.grant
-	case strings.Contains(t.Name, "__"), strings.HasPrefix(t.Name, "ssh_"): // Another program does the work.
-		return pack.Run
-	}
-	return map[tools.Kind]pack.Grants{
-		tools.Reads: pack.FSRead, tools.Searches: pack.FSRead, tools.Edits: pack.FSWrite, tools.Moves: pack.FSWrite, tools.Executes: pack.Run, tools.Fetches: pack.Net,
-	}[t.Kind]
-}
-
-// price is what an owner must hold to have a tool used on its behalf.
-func (o *owner) price(t *tools.Tool) pack.Grants {
-	switch own, grant := o.rt.luaTool(t), o.rt.capability(t); {
-	case grant != 0:
-		return grant
-	case own != nil:
-		return own.o.Grants & everything // There is no telling which of them it uses.
-	case t.Name == "todo_write", t.Name == "question":
-		return 0
-	case t.Name == "task":
-		return everything
-	}
-	return pack.Agent
-}
-
 func (t *luaTool) tool(st *seat) *tools.Tool {
 	kind := tools.Kind(t.Kind)
 	reads := slices.Contains([]tools.Kind{tools.Reads, tools.Searches, tools.Fetches}, kind)
@@ -313,7 +285,7 @@ func (c *call) knownTools() (all []*tools.Tool) {
 	own := slices.Clone(c.o.tools)
 	c.rt.mu.Unlock()
 	for _, t := range append(c.rt.tools(), own...) {
-		if !slices.ContainsFunc(all, func(have *tools.Tool) bool { return have.Name == t.Name }) {
+		if named(all, t.Name) == nil {
 			all = append(all, t.tool(nil))
 		}
 	}
@@ -334,15 +306,20 @@ func infoOf(t *tools.Tool) toolInfo {
 func getTools(c *call, _ *lua.LTable) []toolInfo { return mapped(c.knownTools(), infoOf) }
 
 func getTool(c *call, name string) *toolInfo {
-	for _, t := range c.knownTools() {
-		if t.Name != name {
-			continue
-		}
-		info := infoOf(t)
-		if own := c.rt.luaTool(t); own != nil && c.o.Grants.Has(c.o.price(t)) {
-			info.Header, info.Restore = own.Header, own.Restore
-		}
-		return &info
+	t := named(c.knownTools(), name)
+	if t == nil {
+		return nil
+	}
+	info := infoOf(t)
+	if own := c.rt.luaTool(t); own != nil && c.o.mayUse(t) == nil {
+		info.Header, info.Restore = own.Header, own.Restore
+	}
+	return &info
+}
+
+func named(list []*tools.Tool, name string) *tools.Tool {
+	if i := slices.IndexFunc(list, func(t *tools.Tool) bool { return t.Name == name }); i >= 0 {
+		return list[i]
 	}
 	return nil
 }
@@ -359,13 +336,13 @@ func registerRule(c *call, spec ruleSpec) error {
 		return fmt.Errorf("%q is not the name of one of Maki's or a plugin's tools", spec.Tool)
 	}
 	if !rule.Deny {
-		price, known := everything, c.knownTools()
-		if i := slices.IndexFunc(known, func(t *tools.Tool) bool { return t.Name == spec.Tool }); i >= 0 {
-			price = c.o.price(known[i])
+		known, err := c.knownTools(), c.o.may(everything)
+		if t := named(known, spec.Tool); t != nil {
+			err = c.o.mayUse(t)
 		} else if spec.Tool == "webfetch" {
-			price = pack.Net
+			err = c.o.mayBorrow(pack.Net, nil)
 		}
-		if err := c.o.may(price); err != nil {
+		if err != nil {
 			return err
 		}
 		if strings.Trim(rule.Pattern, `*/\ `) == "" {
