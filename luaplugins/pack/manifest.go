@@ -4,7 +4,9 @@ package pack
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strconv"
@@ -93,34 +95,56 @@ func ParseManifest(f config.File, present, besideInit bool) (r Request, err erro
 			return r, &Unsuited{f.Errorf("min_maki_version is %s, and Maki has the plugin API of %s", version[1:], APIVersion)}
 		}
 	}
-	permissions, isTable := top["permissions"].(map[string]any)
-	ok := isTable || top["permissions"] == nil
-	for i, name := range grantNames {
-		value, isBool := permissions[name].(bool)
-		if ok = ok && (isBool || permissions[name] == nil); value || !isBool && besideInit {
-			r.Grants |= 1 << i
-		}
+	if r, err = requestOf(top, besideInit); err != nil {
+		return Request{}, f.Errorf("%v", err)
 	}
-	hosts, hostsOK := words(permissions["net_hosts"])
-	providers, providersOK := words(top["providers"])
-	if !ok || !hostsOK || !providersOK {
-		return Request{}, f.Errorf("each permission must be true or false, and net_hosts and providers lists of strings")
-	}
-	r.Hosts, r.Providers = hosts, providers
 	return r, nil
 }
 
-func words(value any) (list []string, ok bool) {
-	items, ok := value.([]any)
-	if !ok {
-		return nil, value == nil
+func requestOf(top map[string]any, besideInit bool) (r Request, err error) {
+	permissions, isTable := top["permissions"].(map[string]any)
+	if !isTable && top["permissions"] != nil {
+		return r, errors.New("permissions must be a table: [permissions]")
 	}
-	list = []string{}
+	for i, name := range grantNames {
+		if value, isBool := permissions[name].(bool); !isBool && permissions[name] != nil {
+			return r, fmt.Errorf("permissions.%s must be true or false", name)
+		} else if value || !isBool && besideInit {
+			r.Grants |= 1 << i
+		}
+	}
+	if besideInit { // There a line that is overlooked grants what it was meant to withhold.
+		known := append(slices.Clone(grantNames), "net_hosts")
+		for _, key := range slices.Sorted(maps.Keys(permissions)) {
+			if near := text.Nearest(key, known); near != "" && !slices.Contains(known, key) {
+				return r, fmt.Errorf("permissions.%s is unknown; did you mean %s?", key, near)
+			}
+		}
+		if i := slices.IndexFunc(known, func(key string) bool { return top[key] != nil }); i >= 0 {
+			return r, fmt.Errorf("%s must come after the line [permissions]", known[i])
+		}
+	}
+	if r.Hosts, err = words(permissions, "net_hosts"); err == nil {
+		r.Providers, err = words(top, "providers")
+	}
+	return r, err
+}
+
+// words returns a list of strings, which is nil only if it is absent.
+func words(table map[string]any, key string) ([]string, error) {
+	if table[key] == nil {
+		return nil, nil
+	}
+	items, ok := table[key].([]any)
+	list := []string{}
 	for _, item := range items {
 		word, isString := item.(string)
 		list, ok = append(list, strings.TrimSpace(word)), ok && isString
 	}
-	return list, ok
+	if !ok {
+		return nil, fmt.Errorf("%s must be a list of strings", key)
+	}
+	return list, nil
 }
 
 // Unsuited is the error of a plugin that is for a later Maki, and must be skipped.

@@ -39,6 +39,21 @@ func TestNoWideningReachesNoMore(t *testing.T) {
 	}
 }
 
+func TestMistakesInAManifest(t *testing.T) {
+	for source, want := range map[string]string{
+		"[permissions]\nrun = 'no'":       "permissions.run must be true or false",
+		"[permissions]\nfs_wirte = false": "permissions.fs_wirte is unknown; did you mean fs_write?",
+		"run = false":                     "run must come after the line [permissions]",
+		"permissions = ['run']":           "permissions must be a table: [permissions]",
+		"providers = 'acme'":              "providers must be a list of strings",
+	} {
+		r, err := ParseManifest(config.File{Path: "plugin.toml", Text: source}, true, true)
+		if err == nil || err.Error() != "plugin.toml: "+want || r.Grants != 0 {
+			t.Errorf("%q grants %v (%v), want the error %q", source, r.Grants.Names(), err, want)
+		}
+	}
+}
+
 func FuzzManifest(f *testing.F) {
 	f.Add("min_maki_version = '0.7.0'\nproviders = ['a']\n[permissions]\nrun = true\nnet_hosts = []\n")
 	f.Add("[permissions]\nrun = 'true'\n")
