@@ -25,6 +25,8 @@ const (
 	maxCaptured, maxCapturedBeside = 16 << 20, 1 << 20
 	// waitingLines is how far a callback may fall behind before the process is held up.
 	waitingLines = 1024
+	// lastWords is the silence after which a process that has ended is taken to have said all.
+	lastWords = 250 * time.Millisecond
 )
 
 // job is a process that a plugin has started.
@@ -38,6 +40,7 @@ type job struct {
 	began         time.Time
 	cmd           *exec.Cmd
 	kill          context.CancelFunc
+	letGo         func() // Of a prompt that is held for it.
 	streams       [2]stream
 
 	exited  chan struct{} // Its process has ended, and its lines have been passed on.
@@ -115,9 +118,14 @@ func (j *job) start(ctx context.Context, piped [2]bool, maxLine int) error {
 		group.Kill()
 		time.AfterFunc(100*time.Millisecond, closeReaders) // A daemon may hold the pipes.
 	})
+	gone := make(chan struct{})
 	go func() {
-		j.pump(ctx, readers, maxLine)
+		defer close(gone)
 		_ = j.cmd.Wait() // The status is in ProcessState.
+	}()
+	go func() {
+		j.pump(ctx, readLinesOf(readers, maxLine), gone)
+		<-gone
 		j.code, _ = procgroup.Status(j.cmd.ProcessState)
 		j.took = time.Since(j.began)
 		if !disarm() {
@@ -130,8 +138,8 @@ func (j *job) start(ctx context.Context, piped [2]bool, maxLine int) error {
 	return nil
 }
 
-// pump passes on each line until the pipes close.
-func (j *job) pump(ctx context.Context, readers [2]*os.File, maxLine int) {
+// readLinesOf queues each line until the pipes close.
+func readLinesOf(readers [2]*os.File, maxLine int) <-chan jobLine {
 	queue := make(chan jobLine, waitingLines)
 	var reading sync.WaitGroup
 	for i, r := range readers {
@@ -150,14 +158,47 @@ func (j *job) pump(ctx context.Context, readers [2]*os.File, maxLine int) {
 		reading.Wait()
 		close(queue)
 	}()
-	for line := range queue {
-		j.mu.Lock()
-		j.streams[line.stream].add(line.text)
-		a := j.audience
-		j.mu.Unlock()
-		if fn := [2]*lua.LFunction{a.OnStdout, a.OnStderr}[line.stream]; fn != nil && ctx.Err() == nil {
-			j.tell(a, fn, lua.LString(line.text), lua.LString(streamNames[line.stream]), lua.LNumber(line.size))
+	return queue
+}
+
+// pump passes on the lines. A child may keep the pipes open for ever, so a plugin
+// that reads them learns of the end from a last line, and no prompt is held beyond that.
+func (j *job) pump(ctx context.Context, queue <-chan jobLine, gone <-chan struct{}) {
+	var silence <-chan time.Time
+	for {
+		select {
+		case line, open := <-queue:
+			if !open {
+				return
+			}
+			j.pass(ctx, line)
+		case <-gone:
+			gone = nil
+		case <-silence:
+			if j.heardBy().OnStdout != nil {
+				j.letGo()
+			}
+			continue
 		}
+		if gone == nil {
+			silence = time.After(lastWords)
+		}
+	}
+}
+
+func (j *job) heardBy() *jobAudience {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.audience
+}
+
+func (j *job) pass(ctx context.Context, line jobLine) {
+	j.mu.Lock()
+	j.streams[line.stream].add(line.text)
+	a := j.audience
+	j.mu.Unlock()
+	if fn := [2]*lua.LFunction{a.OnStdout, a.OnStderr}[line.stream]; fn != nil && ctx.Err() == nil {
+		j.tell(a, fn, lua.LString(line.text), lua.LString(streamNames[line.stream]), lua.LNumber(line.size))
 	}
 }
 

@@ -80,7 +80,7 @@ func jobStart(c *call, command lua.LValue, opts jobOptions) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	j := &job{name: opts.Name, command: shown, plugin: c.o.String(), rt: c.rt, began: time.Now(), cmd: cmd, exited: make(chan struct{}), settled: make(chan struct{})}
+	j := &job{name: opts.Name, command: shown, plugin: c.o.String(), rt: c.rt, began: time.Now(), cmd: cmd, letGo: func() {}, exited: make(chan struct{}), settled: make(chan struct{})}
 	if c.seat != nil {
 		j.startedIn = c.seat.s.ID
 	}
@@ -160,7 +160,7 @@ func (c *call) scopeJob(j *job, opts jobOptions) (life context.Context, err erro
 		if c.tool != nil && c.tool.title != c.tool.tool.Name { // The command is often wrapped in a script of the plugin's.
 			name = cmp.Or(name, c.tool.title)
 		}
-		c.outlive(j.audience.e, text.Code(text.Line(cmp.Or(name, j.command), 60)), false)
+		j.letGo = c.outlive(j.audience.e, text.Code(text.Line(cmp.Or(name, j.command), 60)), false)
 	}
 	return life, nil
 }
@@ -180,8 +180,12 @@ func (c *call) ownJob(id int) (*job, error) {
 }
 
 func jobStop(c *call, id int) {
-	if j, err := c.ownJob(id); err == nil {
-		j.kill()
+	j, err := c.ownJob(id)
+	if err != nil {
+		return
+	}
+	if j.kill(); c.tool != nil { // The model has asked for this, so it needs no wake to learn of it.
+		j.letGo()
 	}
 }
 

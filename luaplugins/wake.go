@@ -25,7 +25,8 @@ func (e *errand) host() *errand {
 // outlive ties to the task some work that goes on after it, and that has callbacks. A tool
 // call stays open for it, since it may be what finishes the call. If it may wake the session,
 // the prompt is held open for it, as for a monitor. Work that may be brief first gets its grace.
-func (c *call) outlive(work *errand, name string, brief bool) {
+// The result lets the prompt go before the work has ended.
+func (c *call) outlive(work *errand, name string, brief bool) (letGo func()) {
 	if c.tool != nil {
 		c.hold()
 		release := sync.OnceFunc(c.release)
@@ -34,7 +35,8 @@ func (c *call) outlive(work *errand, name string, brief bool) {
 	}
 	host := c.host()
 	wakes := c.o.wakes.Load() && (host.nextRun != nil || c.tool != nil && !c.tool.quiet)
-	expect := func() { context.AfterFunc(work.ctx, host.seat.s.Expect(name)) }
+	awaited, letGo := context.WithCancel(work.ctx)
+	expect := func() { context.AfterFunc(awaited, host.seat.s.Expect(name)) }
 	switch {
 	case brief && c.nextRun != nil:
 		work.patron = host
@@ -51,6 +53,7 @@ func (c *call) outlive(work *errand, name string, brief bool) {
 			c.starts = append(c.starts, func() { host.nextRun() })
 		}
 	}
+	return letGo
 }
 
 // report sends a session a notice, once the task waits or ends.
