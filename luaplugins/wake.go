@@ -119,6 +119,13 @@ func (st *seat) release(ctx context.Context) (found bool) {
 	return found
 }
 
+// overtaken reports whether, as a cancelled run ends, a command has a turn waiting in the next.
+func (st *seat) overtaken() bool {
+	st.holding.Lock()
+	defer st.holding.Unlock()
+	return slices.ContainsFunc(st.held, func(n heldNotice) bool { return n.run.Err() == nil })
+}
+
 func (st *seat) drive(ctx context.Context, _ session.Pending) session.Drive {
 	return session.Drive{Go: st.release(ctx)}
 }

@@ -31,7 +31,7 @@ const eventReference = `Listeners run in order, and a turn waits up to three sec
 | CompactionDone | context_size_before, context_size_after, context_window, summary* |
 | PlanReady | path |
 
-Upstream's other events can be listened for, and never fire.`
+A turn that gives way to one that a command has asked for ends as ` + "`finished`" + `. Upstream's other events can be listened for, and never fire.`
 
 var hostEvents = strings.Fields(`TurnStart TurnComplete ToolStart ToolDone TurnEnd TurnError SessionEnd SessionReset SessionFocusChanged
 	SessionStatusChanged SessionTitleChanged SessionCwdChanged ModelChanged AutoCompacting CompactionDone PlanReady`)
@@ -189,6 +189,9 @@ func (st *seat) endTurn(rt *runtime, e session.TurnEnded) {
 		reason = "dropped"
 	}
 	st.fire(rt, event{name: "TurnEnd", endOf: e.Run, data: func() any {
+		if reason == "cancelled" && st.overtaken() { // A plugin would take it for a Stop of what it has just begun.
+			reason = "finished"
+		}
 		return struct {
 			Reason   string    `lua:"reason"`
 			Usage    usageData `lua:"usage"`
