@@ -11,7 +11,8 @@ import (
 func brace(text string, t token) token { return token{text: text, line: t.end, end: t.end} }
 
 // indented turns Python's indentation into braces.
-func indented(tokens []token) (out []token) {
+func indented(tokens []token) []token {
+	out := make([]token, 0, len(tokens)*5/4)
 	columns, level := []int{0}, 0
 	dedent := func(column int) {
 		for ; column < columns[len(columns)-1]; columns = columns[:len(columns)-1] {
@@ -46,7 +47,8 @@ func nesting(t token) int {
 }
 
 // luaBlocks turns Lua's keywords into braces.
-func luaBlocks(tokens []token) (out []token) {
+func luaBlocks(tokens []token) []token {
+	out := make([]token, 0, len(tokens)*5/4)
 	inHeader := false
 	for _, t := range tokens {
 		switch t.text {

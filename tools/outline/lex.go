@@ -55,7 +55,7 @@ type lexer struct {
 }
 
 func (g *grammar) lex(src string) []token {
-	l := &lexer{grammar: g, src: src, line: 1, breaks: true, untried: len(src), tokens: make([]token, 0, len(src)/8)}
+	l := &lexer{grammar: g, src: src, line: 1, breaks: true, untried: len(src), tokens: make([]token, 0, len(src)/4)}
 	for l.at < len(src) {
 		l.next()
 	}

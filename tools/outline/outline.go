@@ -4,8 +4,10 @@
 package outline
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -68,28 +70,32 @@ func Of(name string, source []byte, limit int) (string, error) {
 	if len(source) > small {
 		limit = min(limit, len(source)/5)
 	}
-	var out strings.Builder
+	var out bytes.Buffer
 	for _, width := range []int{maxSignature, 100, 70, 50, 30, 0} {
 		out.Reset()
-		if render(&out, items, "", width); out.Len() <= limit {
+		if render(&out, items, "", width, limit); out.Len() <= limit {
 			break
 		}
 	}
 	if out.Len() > limit {
 		out.Reset()
-		render(&out, packed(items), "", 0)
+		render(&out, packed(items), "", 0, math.MaxInt)
 	}
 	return strings.ToValidUTF8(out.String(), "\uFFFD"), nil
 }
 
-func render(out *strings.Builder, items []Item, indent string, width int) {
+// render gives up once it has passed limit.
+func render(out *bytes.Buffer, items []Item, indent string, width, limit int) {
 	for _, item := range items {
+		if out.Len() > limit {
+			return
+		}
 		label := item.Signature
 		if label == "" || len(label) > width {
 			label = text.Line(item.Name, 2*maxSignature)
 		}
 		fmt.Fprintf(out, "%s%d-%d %s\n", indent, item.From, item.To, label)
-		render(out, item.Members, indent+" ", width)
+		render(out, item.Members, indent+" ", width, limit)
 	}
 }
 

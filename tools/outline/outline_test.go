@@ -1,8 +1,10 @@
 package outline
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand"
 	"path/filepath"
 	"strings"
@@ -26,8 +28,8 @@ func whole(t testing.TB, name, source string) string {
 	if err != nil {
 		t.Fatal(name, err)
 	}
-	var out strings.Builder
-	render(&out, items, "", maxSignature)
+	var out bytes.Buffer
+	render(&out, items, "", maxSignature, math.MaxInt)
 	return out.String()
 }
 
