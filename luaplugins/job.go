@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -252,7 +253,7 @@ func (t *jobTable) add(j *job, start func() error) error {
 		}
 	}
 	if running >= maxRunningJobs {
-		return errors.New("the plugin has too many jobs running")
+		return fmt.Errorf("the plugin has %d jobs running, which is the most", maxRunningJobs)
 	}
 	j.id = t.lastID + 1
 	if err := start(); err != nil {
