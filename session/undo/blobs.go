@@ -17,11 +17,12 @@ import (
 	"maki/internal/atomicfile"
 	"maki/internal/secret"
 	"maki/internal/text"
+	"maki/tools/workspace"
 )
 
 const (
-	maxBlobBytes    = 64 << 20
-	maxSessionBytes = 256 << 20
+	maxBlobBytes    = workspace.MaxFileSize // So whatever can be edited can be restored.
+	maxSessionBytes = 2 * maxBlobBytes
 	maxTotalBytes   = 1 << 30
 )
 
@@ -44,11 +45,11 @@ func (b *blobs) file(hash string) string {
 	return filepath.Join(b.dir, hash)
 }
 
-var errNotKept = errors.New("its other content was not kept: it was too large, or the journal is full or damaged")
+var errNotKept = errors.New("its other content was not kept: the journal is full or damaged")
 
-// put keeps a content, unless that would pass a limit.
+// put keeps a content, unless one turn has filled the journal twice over.
 func (b *blobs) put(hash string, data []byte) error {
-	if _, err := b.get(hash); err == nil || len(data) > maxBlobBytes || b.size+int64(len(data)) > 2*maxSessionBytes {
+	if _, err := b.get(hash); err == nil || b.size+int64(len(data)) > 2*maxSessionBytes {
 		return nil
 	}
 	if !bytes.Equal(b.secrets.MaskBytes(data), data) {

@@ -34,6 +34,8 @@ type change struct {
 	Before string `json:"before,omitzero"`
 	After  string `json:"after,omitzero"`
 	Mode   uint32 `json:"mode,omitzero"` // Of a file that is to be made again.
+	// Midway is what the last edit but one left, until the last is known to have been made.
+	Midway string `json:"midway,omitzero"`
 
 	// For a move to Path. After is then set only for a file of a size that is hashed.
 	From string `json:"from,omitzero"`
@@ -43,12 +45,16 @@ type change struct {
 	Void   bool   `json:"void,omitzero"` // It was not made after all.
 }
 
+// replaces reports whether it is the removal that makes way for the next change, a move.
+func (c change) replaces() bool { return c.From == "" && c.After == missing }
+
 // turn is what one turn changed.
 type turn struct {
 	heading
 	number   int
 	changes  []change
 	commands []string
+	later    []string // The commands of the turns after it. They matter only while it is the newest.
 	undone   bool
 	written  bool
 }
@@ -65,6 +71,7 @@ type line struct {
 	Change  *change  `json:"change,omitzero"`
 	Index   int      `json:"index,omitzero"` // Of Change, which replaces any there.
 	Command string   `json:"command,omitzero"`
+	Later   string   `json:"later,omitzero"`
 	Undone  *bool    `json:"undone,omitzero"`
 }
 
@@ -78,8 +85,10 @@ func (t *turn) apply(l line) {
 		t.changes = append(t.changes, *l.Change)
 	case l.Command != "":
 		t.commands = append(t.commands, l.Command)
+	case l.Later != "":
+		t.later = append(t.later, l.Later)
 	case l.Undone != nil:
-		t.undone = *l.Undone
+		t.undone, t.later = *l.Undone, nil
 	}
 }
 
@@ -97,6 +106,7 @@ func (t *turn) made() (indexes []int) {
 type journal struct {
 	blobs
 	turns  []*turn // Oldest first.
+	none   turn    // It stands for the newest while there are none.
 	loaded bool
 	last   int // The highest number in use.
 }
@@ -133,6 +143,22 @@ func (j *journal) load() {
 	}
 	slices.SortFunc(j.turns, func(a, b *turn) int { return a.number - b.number })
 	j.drop(func(t *turn) bool { return expired(t.Began) })
+}
+
+func (j *journal) newest() *turn {
+	if j.load(); len(j.turns) == 0 {
+		return &j.none
+	}
+	return j.turns[len(j.turns)-1]
+}
+
+// note adds a command to a list of a turn's. A turn that changes no file leaves nothing on disk.
+func (j *journal) note(t *turn, list []string, l line) {
+	if len(list) > maxCommands || slices.Contains(list, l.Command+l.Later) {
+		return
+	} else if !t.written || j.write(t, l) != nil {
+		t.apply(l)
+	}
 }
 
 func expired(t time.Time) bool { return t.Before(time.Now().AddDate(-1, 0, 0)) }

@@ -1,6 +1,7 @@
 package undo
 
 import (
+	"cmp"
 	"context"
 	"encoding/hex"
 	"errors"
@@ -76,19 +77,15 @@ func (k *keeper) running(u *session.Use, call *tools.Call) {
 	}
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	t, l := k.turn(), line{Command: text.Line(k.secrets.Mask(call.Title), 200)}
-	if len(t.commands) > maxCommands || slices.Contains(t.commands, l.Command) {
-		return
-	} else if !t.written || k.write(t, l) != nil { // A turn that changes no file leaves nothing on disk.
-		t.apply(l)
+	t, command := k.turn(), text.Line(k.secrets.Mask(call.Title), 200)
+	k.note(t, t.commands, line{Command: command})
+	if last := k.newest(); last != t {
+		k.note(last, last.later, line{Later: command})
 	}
 }
 
 // record journals changes, after keeping the content that the first replaces. The result must hear how they went.
-func (k *keeper) record(old []byte, changes ...change) (settle func(failed bool, after string), err error) {
-	if k.s.Settings().Disabled[name] {
-		return func(bool, string) {}, nil
-	}
+func (k *keeper) record(old []byte, changes ...change) (settle func(failure error, after string), err error) {
 	if _, done := swept.LoadOrStore(k.s.StateDir(), true); !done {
 		k.s.Go(func(context.Context) { sweep(k.dir, maxTotalBytes) })
 	}
@@ -106,7 +103,7 @@ func (k *keeper) record(old []byte, changes ...change) (settle func(failed bool,
 	}
 	if i := t.continued(changes[0]); i >= 0 && len(changes) == 1 {
 		was, merged := t.changes[i], t.changes[i]
-		merged.After = changes[0].After
+		merged.Midway, merged.After = was.After, changes[0].After
 		lines[0], undo[0] = line{Change: &merged, Index: i}, line{Change: &was, Index: i}
 	} else if changes[0].Before != missing && !inGit(changes[0].Path) {
 		err = k.put(changes[0].Before, old)
@@ -117,15 +114,17 @@ func (k *keeper) record(old []byte, changes ...change) (settle func(failed bool,
 	if err != nil {
 		return nil, fmt.Errorf("nothing was changed, as it could not be journaled for /undo: %v", err) //nolint:errorlint // It must not pass for an error about the file.
 	}
-	return func(failed bool, after string) {
+	return func(failure error, after string) {
 		k.mu.Lock()
 		defer k.mu.Unlock()
 		// If these cannot be written, /undo finds the file not as journaled, and keeps it.
-		if last := lines[len(lines)-1]; failed {
+		switch last := lines[len(lines)-1]; {
+		case errors.Is(failure, workspace.ErrOutcomeUnknown), errors.Is(failure, relocate.ErrSourceLeft):
+		case failure != nil:
 			_ = k.write(t, undo...)
 			return
-		} else if after != "" && after != last.Change.After {
-			last.Change.After = after
+		case after != "" || last.Change.Midway != "":
+			last.Change.Midway, last.Change.After = "", cmp.Or(after, last.Change.After)
 			_ = k.write(t, last)
 		}
 		k.trim(t)
@@ -153,6 +152,9 @@ func inGit(path string) bool {
 
 // Rewriting implements tools.Journal.
 func (k *keeper) Rewriting(r tools.Rewrite) (func([]byte, error), error) {
+	if k.s.Settings().Disabled[name] {
+		return func([]byte, error) {}, nil
+	}
 	c := change{Path: r.Path, After: hashOf(r.New), NewDir: r.NewDir}
 	if !r.Created {
 		c.Before = hashOf(r.Old)
@@ -163,26 +165,27 @@ func (k *keeper) Rewriting(r tools.Rewrite) (func([]byte, error), error) {
 		if err == nil && string(saved) != string(r.New) { // An editor has formatted it.
 			after = hashOf(saved)
 		}
-		settle(err != nil && !errors.Is(err, workspace.ErrOutcomeUnknown), after)
+		settle(err, after)
 	}, err
 }
 
 // Moving implements tools.Journal. A file that is replaced is journaled as removed first.
 func (k *keeper) Moving(m tools.Move) (_ func(error), err error) {
+	if k.s.Settings().Disabled[name] {
+		return func(error) {}, nil
+	}
 	var old []byte
 	changes := []change{{Path: m.To, From: m.From, NewDir: m.NewDir, After: fingerprint(k.s.Context(), m.From)}}
 	if m.Replaced != nil {
-		removed := change{Path: m.To, Before: "unread", Mode: uint32(m.Replaced.Mode().Perm())}
-		if m.Replaced.Size() <= maxBlobBytes {
-			if old, err = os.ReadFile(m.To); err != nil {
-				return nil, err
-			}
-			removed.Before = hashOf(old)
+		if m.Replaced.Size() > maxBlobBytes {
+			return nil, fmt.Errorf("nothing was moved: dst has more than %d MiB, so /undo could not bring it back; move it aside or delete it first", maxBlobBytes>>20)
+		} else if old, err = os.ReadFile(m.To); err != nil {
+			return nil, err
 		}
-		changes = slices.Insert(changes, 0, removed)
+		changes = slices.Insert(changes, 0, change{Path: m.To, Before: hashOf(old), Mode: uint32(m.Replaced.Mode().Perm())})
 	}
 	settle, err := k.record(old, changes...)
-	return func(err error) { settle(err != nil && !errors.Is(err, relocate.ErrSourceLeft), "") }, err
+	return func(err error) { settle(err, "") }, err
 }
 
 // fingerprint is the hash of a file that is not huge, or else "".

@@ -31,7 +31,7 @@ func (k *keeper) describe(c change) string {
 		return "moved " + k.short(c.From) + " to " + k.short(c.Path)
 	case c.Before == missing:
 		return "created " + k.short(c.Path)
-	case c.After == missing:
+	case c.replaces():
 		return "replaced " + k.short(c.Path)
 	}
 	return "edited " + k.short(c.Path)
@@ -53,11 +53,11 @@ func bullets(title string, items []string) string {
 	return "\n\n" + title + "\n- " + strings.Join(items, "\n- ")
 }
 
-func (t *turn) commandList() (items []string) {
-	for _, command := range t.commands[:min(len(t.commands), maxCommands)] {
+func commandList(commands []string) (items []string) {
+	for _, command := range commands[:min(len(commands), maxCommands)] {
 		items = append(items, text.Code(command))
 	}
-	if len(t.commands) > maxCommands {
+	if len(commands) > maxCommands {
 		items = append(items, "and more")
 	}
 	return items
@@ -77,7 +77,7 @@ func (k *keeper) list(inv *session.Invocation) (string, error) {
 				}
 			}
 			if n := len(t.commands); n > 0 && items != nil {
-				items = append(items, "ran "+strings.Join(t.commandList(), ", "))
+				items = append(items, "ran "+strings.Join(commandList(t.commands), ", "))
 			}
 			out += bullets("In "+t.name()+":", items)
 		}
@@ -104,7 +104,7 @@ func (k *keeper) reverse(undo bool) func(*session.Invocation) (string, error) {
 				slices.Reverse(turns)
 			}
 			if len(turns) == 0 {
-				return "There is nothing to " + verb + ".", nil
+				return "There is nothing to " + verb + "." + k.passedOver(undo), nil
 			}
 			answer, err := k.reverseTurn(context.WithoutCancel(ctx), turns[0], undo) // Half of one would help nobody.
 			k.s.Report(session.Report{Verbatim: true, Text: "[The user ran /" + verb + ". Read these files again before you rely on them.]\n" + answer})
@@ -114,9 +114,17 @@ func (k *keeper) reverse(undo bool) func(*session.Invocation) (string, error) {
 	}
 }
 
+// passedOver names the commands of the latest turns, if those did nothing else. The user may have meant to undo them.
+func (k *keeper) passedOver(undo bool) string {
+	if !undo {
+		return ""
+	}
+	return bullets("The latest turns only ran commands, which are not undone:", commandList(k.newest().later))
+}
+
 func (k *keeper) reverseTurn(ctx context.Context, t *turn, undo bool) (answer string, err error) {
 	var done, kept []string
-	order, outOfReach := t.made(), false
+	order, passedOver, outOfReach := t.made(), k.passedOver(undo), false
 	if undo {
 		slices.Reverse(order)
 	}
@@ -128,10 +136,16 @@ func (k *keeper) reverseTurn(ctx context.Context, t *turn, undo bool) (answer st
 		flip := k.flipContent
 		if c.From != "" {
 			flip = k.flipPath
+		} else if move := t.changes[min(i+1, len(t.changes)-1)]; c.replaces() && !undo && !move.liesAt(ctx, move.From) {
+			continue // Nothing would take the file's place. The move says why.
 		}
 		did, failure := flip(ctx, &c, undo)
 		if failure != nil {
-			kept = append(kept, fmt.Sprintf("%s: %v", k.short(c.Path), failure))
+			at := c.Path
+			if !undo {
+				at = cmp.Or(c.From, at)
+			}
+			kept = append(kept, fmt.Sprintf("%s: %v", k.short(at), failure))
 			outOfReach = outOfReach || k.s.Env().Remote() != nil && !k.s.Env().Remote().Connected()
 			continue
 		}
@@ -149,7 +163,7 @@ func (k *keeper) reverseTurn(ctx context.Context, t *turn, undo bool) (answer st
 	if done == nil {
 		answer = "Nothing could be changed for " + t.name() + "."
 	}
-	return strings.TrimSpace(answer+bullets(words[0]+t.name()+":", done)+bullets("Kept as they are:", kept)+bullets(words[1], t.commandList())) + "\n\n" + words[2], err
+	return strings.TrimSpace(answer+bullets(words[0]+t.name()+":", done)+bullets("Kept as they are:", kept)+bullets(words[1], commandList(t.commands))+passedOver) + "\n\n" + words[2], err
 }
 
 // locate finds a journaled path, unless it is off limits, or a link has since come to lie on the way.
@@ -182,6 +196,8 @@ func (k *keeper) flipContent(ctx context.Context, c *change, undo bool) (did str
 	now := hashOf(file.Data)
 	if errors.Is(err, fs.ErrNotExist) {
 		now, err = missing, nil
+	} else if undo && now == c.Midway {
+		c.Midway, c.After = "", now
 	}
 	switch {
 	case err != nil:
@@ -229,7 +245,10 @@ func (k *keeper) flipPath(ctx context.Context, c *change, undo bool) (did string
 	if err = cmp.Or(fromErr, err); err != nil {
 		return "", err
 	}
-	if _, err := os.Lstat(from); err != nil || c.After != "" && fingerprint(ctx, from) != c.After {
+	if !c.liesAt(ctx, from) {
+		if c.liesAt(ctx, to) { // Maki was killed, or the user has moved it.
+			return k.short(to) + " needed nothing", nil
+		}
 		return "", errChanged
 	}
 	if _, err := os.Lstat(to); err == nil && !relocate.OnlyCase(from, to) {
@@ -242,6 +261,12 @@ func (k *keeper) flipPath(ctx context.Context, c *change, undo bool) (did string
 		k.prune(ctx, c)
 	}
 	return "moved " + k.short(from) + " to " + k.short(to), nil
+}
+
+// liesAt reports whether what was moved is at a path, and is not known to have changed.
+func (c change) liesAt(ctx context.Context, path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil && (c.After == "" || fingerprint(ctx, path) == c.After)
 }
 
 // prune removes the folders that were made for a change, if they are empty.
