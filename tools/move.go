@@ -29,8 +29,8 @@ func moveTool() *Tool {
 	return Define(Tool{Name: "move", Kind: Moves},
 		"Move or rename a file, link or folder. dst is the full new path, not a folder to move into. overwrite lets a file replace a file.",
 		func(env *Env, in moveInput) (*Call, error) {
-			src, srcErr := env.locateName(in.Src)
-			dst, err := env.locateName(in.Dst)
+			src, srcErr := env.locateName(in.Src, true)
+			dst, err := env.locateName(in.Dst, false)
 			if err = cmp.Or(srcErr, err); err != nil {
 				return nil, err
 			}
@@ -46,13 +46,17 @@ func moveTool() *Tool {
 		})
 }
 
-// locateName is locate for a name itself, and not what it may link to.
-func (e *Env) locateName(name string) (target, error) {
+// locateName is locate for a name itself, and not what it may link to. A new
+// name is taken as it is spelled, since the move may be to respell it.
+func (e *Env) locateName(name string, existing bool) (target, error) {
 	dir, base := filepath.Split(strings.TrimRight(filepath.FromSlash(name), string(filepath.Separator)))
 	if base == "" || base == "." || base == ".." || dir == "" && base == "~" || strings.ContainsRune(base, 0) {
 		return target{}, fmt.Errorf("%q must end in the name of a file or folder", name)
 	}
 	t, err := e.locate(dir)
+	if existing {
+		base = filepath.Base(e.equivalent(filepath.Join(t.Abs, base)))
+	}
 	t.Path = workspace.Path{Abs: filepath.Join(t.Abs, base), Real: filepath.Join(t.Real, base)}
 	t.name = e.short(t.Abs)
 	return t, err
@@ -94,7 +98,7 @@ func (m *move) plan() (plan Move, err error) {
 		return plan, fmt.Errorf("%s cannot be moved into itself", m.src.name)
 	case pathx.Within(plan.From, m.env.Dir.Real):
 		return plan, fmt.Errorf("%s holds the working directory", m.src.name)
-	case slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(m.src.name+"/"+m.dst.name)), "/"), ".git"):
+	case slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(m.env.short(plan.From)+"/"+m.env.short(plan.To))), "/"), ".git"):
 		return plan, errors.New("move does not touch .git; use git")
 	case taken && to.IsDir(), intoFolder:
 		return plan, fmt.Errorf("%s is a folder, and nothing replaces one; dst is the full new path, as in %s", m.Dst, filepath.Join(m.dst.name, from.Name()))

@@ -25,10 +25,27 @@ import (
 var ErrSourceLeft = errors.New("it was copied and verified, but the source could not be removed")
 
 // Move renames from to to, making its folders and replacing a file that is there.
-func Move(ctx context.Context, from, to string) error {
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
-		return err
+// If it fails, the folders go again.
+func Move(ctx context.Context, from, to string) (err error) {
+	var made []string // The deepest first.
+	for dir := filepath.Dir(to); !exists(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		made = append(made, dir)
 	}
+	if err = os.MkdirAll(filepath.Dir(to), 0o777); err == nil {
+		err = move(ctx, from, to)
+	}
+	for i := 0; err != nil && i < len(made); i++ {
+		_ = os.Remove(made[i]) // One that holds something stays.
+	}
+	return err
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func move(ctx context.Context, from, to string) error {
 	const notSameDevice = syscall.Errno(17) // On Windows.
 	err := os.Rename(from, to)
 	if errors.Is(err, syscall.EXDEV) || runtime.GOOS == "windows" && errors.Is(err, notSameDevice) {
@@ -65,14 +82,17 @@ func OnlyCase(a, b string) bool {
 // moveByCopy leaves to as it was until a whole, verified copy takes its place, and only then removes from.
 func moveByCopy(ctx context.Context, from, to string) error {
 	temp := filepath.Join(filepath.Dir(to), ".maki-"+rand.Text()[:10]+".tmp")
-	c := copier{ctx: ctx}
+	c, free := copier{ctx: ctx}, !exists(to)
 	err := c.copy(from, temp)
-	if err == nil {
+	if err == nil && free && exists(to) {
+		err = errors.New("something else took the name during the copy")
+	} else if err == nil {
 		err = os.Rename(temp, to)
 	}
 	if err != nil {
 		return errors.Join(err, removeAll(temp))
 	}
+	syncFolder(filepath.Dir(to))
 	// What has appeared or changed there meanwhile has no copy, and stays.
 	for _, e := range c.copied {
 		if now, statErr := os.Lstat(e.path); statErr == nil && !now.IsDir() && (now.Size() != e.Size() || !now.ModTime().Equal(e.ModTime())) {
@@ -85,6 +105,13 @@ func moveByCopy(ctx context.Context, from, to string) error {
 		return fmt.Errorf("%w: %w", ErrSourceLeft, err)
 	}
 	return nil
+}
+
+// syncFolder makes a folder's names last through a power cut, where the system can.
+func syncFolder(path string) {
+	if dir, err := os.Open(path); err == nil {
+		_, _ = dir.Sync(), dir.Close()
+	}
 }
 
 // removeAll also removes folders that were copied as read-only.
@@ -140,6 +167,7 @@ func (c *copier) folder(from, to string) error {
 	for i := 0; i < len(entries) && err == nil; i++ {
 		err = c.copy(filepath.Join(from, entries[i].Name()), filepath.Join(to, entries[i].Name()))
 	}
+	syncFolder(to)
 	return err
 }
 

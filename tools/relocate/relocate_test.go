@@ -44,6 +44,23 @@ func TestMoveByCopy(t *testing.T) {
 	intact(to)
 }
 
+// meddler is a context that does something whenever a copy looks at it.
+type meddler struct {
+	context.Context
+	meddle func()
+}
+
+func (m meddler) Err() error { m.meddle(); return nil }
+
+func TestANameTakenDuringACopyIsKept(t *testing.T) {
+	from := filepath.Join(t.TempDir(), "from")
+	must(t, os.WriteFile(from, []byte("ours"), 0o600))
+	err := moveByCopy(meddler{t.Context(), func() { must(t, os.WriteFile(from+".to", []byte("theirs"), 0o600)) }}, from, from+".to")
+	if data, _ := os.ReadFile(from + ".to"); err == nil || string(data) != "theirs" || !exists(from) {
+		t.Errorf("got %v, and %q", err, data)
+	}
+}
+
 func TestACopyOfAnotherSizeIsRefused(t *testing.T) {
 	from := filepath.Join(t.TempDir(), "from")
 	must(t, os.WriteFile(from, []byte("grown"), 0o600))
