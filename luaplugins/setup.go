@@ -3,7 +3,6 @@ package luaplugins
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"reflect"
 	"regexp"
@@ -66,18 +65,7 @@ var strict = bind.Decoder{Strict: true, Special: map[reflect.Type]func(lua.LValu
 }}
 
 // effortOf takes a word, a boolean or a number of tokens.
-func effortOf(v lua.LValue) (providers.Effort, error) {
-	word := strings.ToLower(strings.TrimSpace(v.String()))
-	if tokens, err := strconv.Atoi(word); err == nil && tokens >= 0 {
-		level, _ := slices.BinarySearch([]int{0, 1024, 4096, 16 << 10, 32 << 10, 64 << 10}, tokens)
-		return append([]providers.Effort{providers.Off}, providers.Levels...)[level], nil
-	}
-	effort := cmp.Or(map[string]providers.Effort{"true": providers.Adaptive, "false": providers.Off}[word], providers.Effort(word))
-	if !effort.Valid() {
-		return "", fmt.Errorf("must be off, adaptive, one of %s, or a number of tokens", providers.Levels)
-	}
-	return effort, nil
-}
+func effortOf(v lua.LValue) (providers.Effort, error) { return providers.ParseEffort(v.String()) }
 
 // setup does not throw at a mistake, which pcall could hide. It keeps it for the user.
 func setup(c *call, given *lua.LTable) error {

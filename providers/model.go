@@ -2,7 +2,10 @@ package providers
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"maki/internal/jsonx"
 )
@@ -112,6 +115,20 @@ var Levels = []Effort{Minimal, Low, Medium, High, XHigh, Max}
 
 // Valid reports whether e is one of the efforts.
 func (e Effort) Valid() bool { return e == Adaptive || e == Off || slices.Contains(Levels, e) }
+
+// ParseEffort takes an effort's name, a boolean or a number of tokens.
+func ParseEffort(word string) (Effort, error) {
+	word = strings.ToLower(strings.TrimSpace(word))
+	if tokens, err := strconv.Atoi(word); err == nil && tokens >= 0 {
+		level, _ := slices.BinarySearch([]int{0, 1024, 4096, 16 << 10, 32 << 10, 64 << 10}, tokens)
+		return append([]Effort{Off}, Levels...)[level], nil
+	}
+	effort := cmp.Or(map[string]Effort{"true": Adaptive, "false": Off}[word], Effort(word))
+	if !effort.Valid() {
+		return "", fmt.Errorf("must be off, adaptive, one of %s, or a number of tokens", Levels)
+	}
+	return effort, nil
+}
 
 // Efforts lists the efforts that are worth offering for the model.
 func (t Thinking) Efforts() []Effort {
