@@ -149,6 +149,9 @@ func (p *Policy) Judge(tool string, needs []tools.Need) Verdict {
 			return deniedBy(r)
 		}
 	}
+	if len(needs) == 0 && p.defaults[tool] > Allow { // Only the tool's own section can have it asked about.
+		needs = []tools.Need{{Action: tools.Use, Scope: "*"}}
+	}
 	v := allowed
 	for _, need := range needs {
 		switch {
