@@ -31,6 +31,7 @@ type Subagent struct {
 
 	name       string
 	unattended bool
+	given      []*tools.Tool // Nil if it has the session's.
 	parent     *Session
 	child      *Session
 	turn       sync.Mutex // Held during a prompt.
@@ -38,6 +39,7 @@ type Subagent struct {
 	mu       sync.Mutex
 	caller   context.Context // Of the prompt under way.
 	run      *run            // That it was last held to.
+	equipped *kit            // The parent's, that its own was made from.
 	progress func(string)
 	answer   string
 	mirrors  map[string]string // The calls that the parent shows too, and their ids there.
@@ -60,7 +62,7 @@ func TaskOf(ctx context.Context) string {
 
 // Delegate makes a subagent.
 func (s *Session) Delegate(d Delegation) *Subagent {
-	a := &Subagent{ID: "task-" + newMessageID(), name: d.Name, unattended: d.Unattended, parent: s, mirrors: map[string]string{}}
+	a := &Subagent{ID: "task-" + newMessageID(), name: d.Name, unattended: d.Unattended, given: d.Tools, parent: s, mirrors: map[string]string{}}
 	c := s.host.blank(Setup{ID: s.ID + "-" + a.ID, Client: a, SystemPrompt: d.System})
 	c.parent, c.promptID, c.audience = a, d.Prompt, d.Prompt.Audience()
 	c.roots, c.env, c.policy = s.roots, s.env.Fork(a.ID), s.policy
@@ -69,9 +71,21 @@ func (s *Session) Delegate(d Delegation) *Subagent {
 
 	chosen := s.chosen()
 	c.state.choices = choices{Mode: chosen.Mode, Model: cmp.Or(d.Model, chosen.Model), Effort: cmp.Or(d.Effort, chosen.Effort)}
+	a.child = c
+	a.equip()
+	return a
+}
+
+// equip gives it the session's tools as they now are, since a search of its own may have loaded some.
+func (a *Subagent) equip() {
+	s, c := a.parent, a.child
+	if s.kit.Load() == a.equipped {
+		return
+	}
+	a.equipped = s.kit.Load()
 	k := &kit{tools: s.Tools(c.audience)}
-	if d.Tools != nil {
-		k.tools = slices.Clone(d.Tools)
+	if a.given != nil {
+		k.tools = slices.Clone(a.given)
 	}
 	for i, t := range k.tools { // Whoever chose them has chosen for this audience.
 		open := *t
@@ -81,8 +95,6 @@ func (s *Session) Delegate(d Delegation) *Subagent {
 		k.features = append(k.features, Feature{Frame: f.Frame, Guide: f.Guide, Filters: f.Filters})
 	}
 	c.kit.Store(k)
-	a.child = c
-	return a
 }
 
 // Prompt has the subagent work on a message, and waits for its answer. It tells
@@ -150,6 +162,7 @@ func (a *Subagent) Event(e Event) {
 			a.tell(e.Text)
 		}
 	case CallEnded:
+		a.equip()
 		if id, shown := a.mirrors[e.ID]; shown {
 			delete(a.mirrors, e.ID)
 			a.parent.ShowFailure(Outcome{Err: a.parent.endApart(id, tools.Result{Text: e.Text, Failed: e.Failed, Diff: e.Diff, Exit: e.Exit})})
@@ -178,7 +191,9 @@ func (a *Subagent) Ask(ctx context.Context, q Question) Choice {
 	a.mirrors[own] = q.Call.ID
 	caller := a.caller
 	a.mu.Unlock()
-	return a.parent.ask(context.WithValue(ctx, runKey{}, runOf(caller)), q)
+	// With no prompt open it has a woken run's deadline, or it could keep every later question waiting.
+	r := cmp.Or(runOf(caller), a.parent.mailbox.underWay(), &run{woken: true})
+	return a.parent.ask(context.WithValue(ctx, runKey{}, r), q)
 }
 
 // root is the session that the user sees: s, unless that is a subagent's.

@@ -26,6 +26,7 @@ import (
 	"maki/session/goal"
 	"maki/session/headless"
 	"maki/session/monitor"
+	"maki/session/task"
 )
 
 // These tests shorten the waits that take minutes in the real program.
@@ -39,7 +40,7 @@ var done = model.Say("done")
 
 func serve(t testing.TB, wake config.Wake) *rig.Rig {
 	r := rig.New(t)
-	host := r.Host(goal.Extension, monitor.Extension)
+	host := r.Host(goal.Extension, monitor.Extension, task.Extension)
 	host.Settings.Wake, host.Waits = wake, session.Waits{Hold: 20 * time.Millisecond, Question: 20 * time.Millisecond}
 	r.Serve(host)
 	r.Answer("allow_once")
@@ -65,6 +66,22 @@ func TestQuestionInAWokenTurnHasADeadline(t *testing.T) {
 	r.Until(editor.Pending{}, `{"method":"$/cancel_request"}`)
 	r.Until(editor.Pending{}, `{"params":{"update":{"content":{"text":"denied"}}}}`)
 	rig.Equal(t, r.Read("a"), "<missing>")
+}
+
+func TestQuestionOfABackgroundSubagentHasADeadline(t *testing.T) {
+	r := serve(t, config.WakeNextPrompt)
+	idle := make(chan struct{})
+	r.Model.Answer(func(req model.Request) model.Reply {
+		if req.Results() != nil {
+			return model.Say(req.Final().Text)
+		}
+		<-idle
+		return model.Bash("touch a")
+	})
+	r.Handle("session/request_permission", nil)
+	r.Prompt("go", model.Use("task", model.Args{"description": "d", "prompt": "p", "subagent_type": "general", "background": true}))
+	close(idle)
+	r.Until(editor.Pending{}, `{"method":"$/cancel_request"}`)
 }
 
 func TestSilenceGetsThreeTurnsAndThenPauses(t *testing.T) {

@@ -71,7 +71,7 @@ func (c *checker) check(s *jsonschema.Schema, value jsonx.Raw, path string) json
 		}
 	}
 	switch kind := value.Kind(); {
-	case s.Type == "", s.Type == "null" && kind == 'n':
+	case s.Type == "", s.Type == "null" && kind == 'n', s.Type == "object" && kind == '{' && s.Properties == nil && !c.lenient:
 		return value
 	case s.Type == "object" && kind == '{':
 		return c.object(s, value, path)

@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
+	"maki/internal/config"
 	"maki/internal/text"
 	"maki/providers"
 	"maki/session"
@@ -19,8 +21,8 @@ import (
 
 const (
 	maxBackground = 16
-	// maxReport leaves a result room among the reports of one step.
-	maxReport = 24 << 10
+	// maxCorrections is how often a subagent is asked again for an answer of the right shape.
+	maxCorrections = 2
 )
 
 // Extension adds the task tool and background work to a session.
@@ -32,17 +34,10 @@ func Extension(s *session.Session) session.Feature {
 		w := &background.Work{What: s.Env().Secrets.Mask(title), Wake: true}
 		err := board.Start(w, func(ctx context.Context) string {
 			result, err := call.Run(ctx, func(string) {})
-			how := "finished"
 			if err != nil {
 				result = tools.Result{Text: err.Error(), Failed: true}
 			}
-			if result.Failed {
-				how = "failed"
-			}
-			if result.Exit != nil && !result.Exit.Stopped {
-				how = fmt.Sprint("exited with ", result.Exit.Code)
-			}
-			return fmt.Sprintf("[%s] %s: %s\n%s", w.Label, how, text.Line(w.What, 100), text.Ends(s.Env().Secrets.Mask(result.Text), maxReport))
+			return report(s.Env(), w, result)
 		})
 		return tools.Result{Text: fmt.Sprintf("Started in the background as task %d. %s", w.ID, board.Next(w)), Gist: "started"}, err
 	}
@@ -54,7 +49,16 @@ type input struct {
 	Prompt      string         `json:"prompt" jsonschema:"minLength=1"`
 	Type        string         `json:"subagent_type,omitempty" jsonschema:"enum=research,enum=general"`
 	Tier        providers.Tier `json:"model_tier,omitempty" jsonschema:"enum=weak,enum=medium,enum=strong"`
+	Thinking    string         `json:"thinking,omitempty" jsonschema:"description=off; low; medium or high"`
+	Schema      any            `json:"output_schema,omitempty" jsonschema:"type=object,description=JSON Schema that the answer must fit"`
 	Background  bool           `json:"background,omitempty"`
+}
+
+// job is a call whose arguments have been checked.
+type job struct {
+	session.Delegation
+	message string
+	shape   *shape // Nil if any answer will do.
 }
 
 // delegator is the task tool of one session.
@@ -68,40 +72,86 @@ func (d *delegator) tool() *tools.Tool {
 		"Give self-contained work to a subagent, which sees only your prompt and returns one message. research (the default) only reads; general can edit and run. "+
 			"Several in one reply run in parallel. With background, the answer is reported later.",
 		func(env *tools.Env, in input) (*tools.Call, error) {
-			if strings.TrimSpace(in.Prompt) == "" {
-				return nil, errors.New("invalid parameter 'prompt': it is blank")
-			} else if in.Background && !d.s.Settings().Plugins.Task.AllowBackground {
-				return nil, errors.New("invalid parameter 'background': the user has turned that off")
+			j, err := d.plan(in)
+			if err != nil {
+				return nil, err
 			}
-			in.Description, in.Type = text.Line(in.Description, 200), cmp.Or(in.Type, string(session.ResearchPrompt))
 			call := &tools.Call{
-				View: tools.View{Title: "Subagent (" + in.Type + "): " + in.Description},
+				View: tools.View{Title: fmt.Sprintf("Subagent (%s): %s", j.Prompt, j.Name)},
 				Run: func(ctx context.Context, progress func(string)) (tools.Result, error) {
-					return d.run(ctx, in, progress)
+					result, err := d.run(ctx, j, progress)
+					result.Text = env.Clip(result.Text, config.Output{})
+					return result, err
 				},
 			}
 			return env.InBackground(call, in.Background)
 		})
 }
 
-func (d *delegator) run(ctx context.Context, in input, progress func(string)) (tools.Result, error) {
+func (d *delegator) plan(in input) (j job, err error) {
+	if strings.TrimSpace(in.Prompt) == "" {
+		return j, errors.New("invalid parameter 'prompt': it is blank")
+	} else if in.Background && !d.s.Settings().Plugins.Task.AllowBackground {
+		return j, errors.New("invalid parameter 'background': the user has turned that off")
+	}
+	j.Name, j.message = text.Line(in.Description, 200), in.Prompt
+	j.Prompt, j.Model = cmp.Or(session.PromptID(in.Type), session.ResearchPrompt), d.s.ModelOfTier(in.Tier)
+	if in.Thinking != "" {
+		if j.Effort, err = providers.ParseEffort(in.Thinking); err != nil {
+			return j, fmt.Errorf("invalid parameter 'thinking': %w", err)
+		}
+		j.Effort = atMost(d.s.Options().Effort, j.Effort)
+	}
+	if in.Schema != nil {
+		if j.shape, err = newShape(in.Schema); err != nil {
+			return j, fmt.Errorf("invalid parameter 'output_schema': %w", err)
+		}
+		j.message += "\n\n" + j.shape.demand
+	}
+	return j, nil
+}
+
+// atMost keeps the model from spending more on thinking than the user has chosen to.
+func atMost(chosen, wanted providers.Effort) providers.Effort {
+	ascending := slices.Concat([]providers.Effort{providers.Off}, providers.Levels, []providers.Effort{providers.Adaptive})
+	if i := slices.Index(ascending, chosen); i >= 0 && i < slices.Index(ascending, wanted) {
+		return chosen
+	}
+	return wanted
+}
+
+func (d *delegator) run(ctx context.Context, j job, progress func(string)) (tools.Result, error) {
 	select {
 	case d.slots() <- struct{}{}:
 		defer func() { <-d.slots() }()
 	case <-ctx.Done():
 		return tools.Result{}, ctx.Err()
 	}
-	agent := d.s.Delegate(session.Delegation{Name: in.Description, Prompt: session.PromptID(in.Type), Model: d.s.ModelOfTier(in.Tier)})
+	agent := d.s.Delegate(j.Delegation)
 	defer agent.Close()
 	feed := output.NewFeed(progress)
 	defer feed.Close()
-	answer, err := agent.Prompt(ctx, in.Prompt, func(line string) { feed.Add([]byte(line)) })
-	if err != nil {
-		return tools.Result{}, err
+	for corrections, message := 0, j.message; ; corrections++ {
+		answer, err := agent.Prompt(ctx, message, func(line string) { feed.Add([]byte(line)) })
+		said := cmp.Or(strings.TrimSpace(answer.Text), "The subagent gave no answer.")
+		switch {
+		case err != nil:
+			return tools.Result{}, err
+		case answer.Stop != session.EndTurn:
+			return failure(said, "The subagent stopped before it had finished: "+strings.ReplaceAll(string(answer.Stop), "_", " ")), nil
+		case j.shape == nil:
+			return tools.Result{Text: said}, nil
+		}
+		value, err := j.shape.check(said)
+		if err == nil {
+			return tools.Result{Text: value}, nil
+		} else if corrections == maxCorrections {
+			return failure(said, "The answer does not fit output_schema: "+err.Error()), nil
+		}
+		message = fmt.Sprintf("That answer does not fit: %v. %s", err, j.shape.demand)
 	}
-	result := tools.Result{Text: text.Ends(cmp.Or(strings.TrimSpace(answer.Text), "The subagent gave no answer."), d.s.Settings().Agent.MaxBytes)}
-	if result.Failed = answer.Stop != session.EndTurn; result.Failed {
-		result.Text += fmt.Sprintf("\n[The subagent stopped before it had finished: %s.]", strings.ReplaceAll(string(answer.Stop), "_", " "))
-	}
-	return result, nil
+}
+
+func failure(said, why string) tools.Result {
+	return tools.Result{Text: said + "\n[" + why + ".]", Failed: true}
 }

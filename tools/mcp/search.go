@@ -43,7 +43,6 @@ func SearchTool(deferred []*tools.Tool, load func(names []string) error) *tools.
 					answer := "These tools are now loaded:"
 					for _, t := range found {
 						names = append(names, t.Name)
-						// With its schema, since a subagent's list of tools stays as it was.
 						answer += fmt.Sprintf("\n- %s: %s\n  %s", t.Name, text.Line(t.Spec().Description, 300), t.Spec().Schema)
 					}
 					if len(more) > 0 {
