@@ -62,8 +62,12 @@ func (b *blobs) put(hash string, data []byte) error {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return err
 	}
+	if err := os.WriteFile(b.file(hash), data, 0o600); err != nil {
+		_ = os.Remove(b.file(hash)) // No turn will name it, and the disk may be full.
+		return err
+	}
 	b.size += int64(len(data))
-	return os.WriteFile(b.file(hash), data, 0o600)
+	return nil
 }
 
 func (b *blobs) get(hash string) ([]byte, error) {
