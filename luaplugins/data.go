@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	lua "github.com/yuin/gopher-lua"
 	"go.yaml.in/yaml/v4"
 
 	"maki/internal/jsonx"
+	"maki/internal/schema"
 	"maki/luaplugins/bind"
 	"maki/luaplugins/vm"
 )
@@ -53,18 +53,13 @@ func plainly(v lua.LValue) (value any, err error) {
 	return value, err
 }
 
-type validator struct{ schema *jsonschema.Resolved }
+type validator struct{ schema *schema.Schema }
 
 func (*validator) Class() string { return "Validator" }
 
 func newValidator(written jsonx.Raw) (*validator, error) {
-	var schema jsonschema.Schema
-	if err := schema.UnmarshalJSON(written); err != nil {
-		return nil, err
-	}
-	schema.Schema = "" // Drafts differ in nothing that a plugin is likely to use.
-	resolved, err := schema.Resolve(nil)
-	return &validator{resolved}, err
+	compiled, err := schema.Compile(written)
+	return &validator{compiled}, err
 }
 
 func (v *validator) validate(given lua.LValue) *[]string {
