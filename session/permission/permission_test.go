@@ -128,6 +128,7 @@ func TestAlwaysSavesANarrowRuleThatWorks(t *testing.T) {
 		"cd x && go vet ./...": "cd *|go vet *", "X=1 make a": "X=1 make a", "echo $(date)": "echo $(date)", "sudo ls": "sudo ls",
 		"python3 - <<E\n1\nE": "python3 - <<E\n1\nE", "python3 -": "python3 -", "cat a": "cat *",
 		"find . -delete": "find . -delete", "timeout 9 cargo test": "cargo test *",
+		"curl a b": "curl a b", "mkdir a b": "mkdir *", "$PWD/x a b": "$PWD/x a b", "make $T": "make $T", "make a*": "make a*", "make -m a": "make -m a",
 	} {
 		var got []string
 		grants := b.run(command).Grants

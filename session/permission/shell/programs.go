@@ -76,6 +76,9 @@ var riskyGitOptions = map[string]string{
 	"": "-c", "clone": "-c -u --config", "grep": "-O", "rebase": "-x", "difftool": "-x", "bisect": "run", "submodule": "foreach",
 }
 
+// valuedGitOptions come before the subcommand, and take the next word, which must not pass for it.
+const valuedGitOptions = "-C --git-dir --work-tree --namespace --super-prefix --attr-source --shallow-file"
+
 // command records c and what it runs in turn, and returns where it leaves the
 // shell if it succeeds. Input is its here-document, if any.
 func (a *analyzer) command(c Command, input *Word) []string {
@@ -134,7 +137,7 @@ func risk(name string, args []Word) string {
 	if name == "git" {
 		options += " " + riskyGitOptions[""]
 	}
-	subcommand := false
+	subcommand, isValue := false, false
 	for i, arg := range args {
 		if options != "" && arg.Dynamic && name != "test" && name != "[" && (name != "printf" || i == 0) {
 			return arg.Text
@@ -147,9 +150,10 @@ func risk(name string, args []Word) string {
 				return option
 			}
 		}
-		if name == "git" && !subcommand && !isOption(arg) && (i == 0 || args[i-1].Text != "-C") {
+		if name == "git" && !subcommand && !isOption(arg) && !isValue {
 			subcommand, options = true, riskyOptions[name]+" "+riskyGitOptions[arg.Text]
 		}
+		isValue = !isValue && oneOf(arg.Text, valuedGitOptions)
 		if oneOf(name, "awk gawk mawk") && (arg.Dynamic || strings.Contains(arg.Text, "system") || strings.ContainsAny(arg.Text, "|>")) {
 			return "its program"
 		}

@@ -22,18 +22,20 @@ func (c Command) Prints() bool {
 
 // Writes reports whether the command is one whose job is to change the files that its arguments name.
 func (c Command) Writes() bool {
-	return oneOf(c.Name(), "tee cp mv ln install chmod truncate") || c.Name() == "sed" && hasShort(c.Words[1:], "i")
+	return oneOf(c.Name(), "tee cp mv ln install chmod truncate") || c.Name() == "sed" && (hasShort(c.Words[1:], "i") || c.has("--in"))
+}
+
+// has reports whether a word holds part of a long option, which may be abbreviated or have a value.
+func (c Command) has(part string) bool {
+	return slices.ContainsFunc(c.Words, func(w Word) bool { return strings.Contains(w.Text, part) })
 }
 
 // Searches reports whether the command prints from all the files below a folder, and if from hidden ones too.
 func (c Command) Searches() (recurses, hidden bool) {
-	has := func(option string) bool {
-		return slices.ContainsFunc(c.Words, func(w Word) bool { return strings.Contains(w.Text, option) })
-	}
 	if c.Name() == "rg" {
-		return true, hasShort(c.Words[1:], "u.") || has("--hidden")
+		return true, hasShort(c.Words[1:], "u.") || c.has("--hidden")
 	}
-	return oneOf(c.Name(), "grep egrep diff") && (hasShort(c.Words[1:], "rR") || has("recurs")), true
+	return oneOf(c.Name(), "grep egrep diff") && (hasShort(c.Words[1:], "rR") || c.has("recurs")), true
 }
 
 // Pattern returns the rule that "always allow" saves for the command: wide
