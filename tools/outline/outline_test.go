@@ -73,6 +73,15 @@ func TestNamesTellItemsApart(t *testing.T) {
 	}
 }
 
+func TestDeepJSXHidesNothingAfterIt(t *testing.T) {
+	for _, innermost := range []string{"<p>it's `</p>", "<T,>(a: T) => { return a }"} {
+		source := "function a() {\n" + strings.Repeat("<i>{", 20) + innermost + strings.Repeat("}</i>", 20) + "\n}\nfunction b() {}\n"
+		if got, err := Of("a.tsx", []byte(source), 0); err != nil || got != "1-3 a()\n4-4 b()\n" {
+			t.Errorf("%s: %q, %v", innermost, got, err)
+		}
+	}
+}
+
 func TestOtherLanguagesAreRefused(t *testing.T) {
 	for name, source := range map[string]string{"a.rb": "def a; end", "README": "# a", "run": "#!/usr/bin/perl\n", "empty": "#!"} {
 		if _, err := Parse(name, []byte(source)); !errors.Is(err, ErrUnsupported) {

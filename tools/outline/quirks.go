@@ -82,7 +82,7 @@ func lexScript(l *lexer) bool {
 		return l.take(span{open: "#!", comment: true})
 	case c == '#':
 		l.emit(word, 1+wordLength(rest[1:]))
-	case c == '<' && len(rest) <= l.untried && l.depth < maxElementDepth && !afterValue():
+	case c == '<' && len(rest) <= l.untried && !afterValue():
 		return l.element()
 	case c != '/' || strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*") || afterValue() && (last.text != ")" || !l.closesCondition()):
 		return false
@@ -99,8 +99,8 @@ func lexScript(l *lexer) bool {
 	return true
 }
 
-// maxElementDepth bounds JSX within code within JSX: each level that is not closed is read again.
-const maxElementDepth = 12
+// maxRereads bounds the levels of code within JSX at which an element that is not closed is read again, as code.
+const maxRereads = 2
 
 // element takes a JSX element whole, since its text would pass for strings, comments and brackets.
 func (l *lexer) element() bool {
@@ -129,6 +129,10 @@ func (l *lexer) element() bool {
 		default:
 			i += opaqueLength(rest[i:]) - 1
 		}
+	}
+	if l.depth >= maxRereads { // Only the end of this code is wanted, and its braces are paired so far.
+		l.emit(literal, i)
+		return true
 	}
 	l.untried = len(rest) - i // It began a cast, or type parameters.
 	return false
