@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"maki/internal/text"
@@ -120,11 +121,13 @@ func (p *Policy) glob(dir, prefix string, segments []string, budget *int) (names
 	if !strings.ContainsAny(pattern, "*?[") {
 		return p.glob(dir, prefix+pattern+"/", segments[1:], budget)
 	}
+	// A glob that Match cannot read, as with the brackets within [[:alpha:]], may match anything.
+	nested := slices.ContainsFunc(strings.Split(pattern, "]"), func(part string) bool { return strings.Count(part, "[") > 1 })
 	folder, _ := p.workspace.Resolve(dir, prefix)
 	entries, _ := p.workspace.ReadDir(folder.Real)
 	for _, entry := range entries {
 		ok, err := path.Match(pattern, entry.Name())
-		if *budget--; *budget > 0 && (ok || err != nil) && (entry.Name()[0] != '.' || pattern[0] == '.') {
+		if *budget--; *budget > 0 && (ok || err != nil || nested) && (entry.Name()[0] != '.' || pattern[0] == '.') {
 			names = append(names, p.glob(dir, prefix+entry.Name()+"/", segments[1:], budget)...)
 		}
 	}

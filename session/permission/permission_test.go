@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"maki/internal/config"
+	"maki/internal/text"
 	"maki/tools"
 	"maki/tools/workspace"
 )
@@ -28,10 +29,13 @@ func newBench(t testing.TB, rules string, session ...Rule) bench {
 	t.Helper()
 	root, _ := filepath.EvalSymlinks(t.TempDir())
 	project := filepath.Join(root, "proj")
-	for _, dir := range []string{"proj/sub", "proj2", "home"} {
+	for _, dir := range []string{"proj/sub", "proj/deep/er", "proj/repo/.git", "proj2", "home/keys"} {
 		_ = os.MkdirAll(filepath.Join(root, dir), 0o755)
 	}
-	if err := errors.Join(os.WriteFile(project+"/.env", nil, 0o600), os.Symlink("../proj2", project+"/link"),
+	for _, file := range []string{"proj/.env", "proj/deep/er/.env", "proj/repo/.git/.env", "proj/repo/a", "proj2/old", "home/keys/k"} {
+		_ = os.WriteFile(filepath.Join(root, file), nil, 0o600)
+	}
+	if err := errors.Join(os.Symlink("../proj2", project+"/link"), os.Symlink("../../repo/a", project+"/deep/er/to.env"),
 		os.Symlink("../proj2/new", project+"/dangling"), os.Symlink(".env", project+"/innocent")); err != nil {
 		t.Fatal(err)
 	}
@@ -39,21 +43,27 @@ func newBench(t testing.TB, rules string, session ...Rule) bench {
 	if err != nil {
 		t.Fatal(err)
 	}
-	places := Places{Dir: project, Project: project, Roots: []string{project}}
+	places := Places{Dir: project, Project: project, Roots: []string{project}, Keys: []string{root + "/home/keys"}, Spill: root + "/spill"}
 	return bench{New(workspace.NewLocal(root+"/home", nil), places, file, session), root}
 }
 
-func (b bench) run(command string) Verdict {
-	return b.Judge("bash", []tools.Need{{Action: tools.Execute, Command: command, Path: workspace.Path{Abs: b.places.Dir, Real: b.places.Dir}}})
+func (b bench) path(name string) workspace.Path {
+	path, _ := b.workspace.Resolve(b.places.Dir, name)
+	return path
 }
 
-func (b bench) touch(tool, name string) Verdict {
-	path, _ := b.workspace.Resolve(b.places.Dir, name)
+func (b bench) runIn(dir, command string) Verdict {
+	return b.Judge("bash", []tools.Need{{Action: tools.Execute, Command: command, Path: b.path(dir)}})
+}
+
+func (b bench) run(command string) Verdict { return b.runIn(".", command) }
+
+func (b bench) touch(tool, name string, below ...string) Verdict {
 	action := tools.Read
 	if tool == "write" || tool == "edit" {
 		action = tools.Write
 	}
-	return b.Judge(tool, []tools.Need{{Action: action, Path: path}})
+	return b.Judge(tool, []tools.Need{{Action: action, Path: b.path(name), Below: below}})
 }
 
 var names = map[Decision]string{Allow: "allow", Ask: "ask", Deny: "deny"}
@@ -65,6 +75,7 @@ var commands = map[Decision][]string{
 		"time go test", "find . -name '*.go'", "cat <<'E'\n$(rm a)\nE", "for f in a b; do echo $f; done", "git grep -c x", "cat *env", "echo .env",
 		"if echo a; then echo b; fi", "git commit -m push", "git log -- .git", "grep -r x sub", "grep x a", "cat $PWD/a ../proj2/a",
 		`echo a > "$PWD/f"`, "timeout --foreground --signal=9 5 go test", "echo a > '~'/f",
+		"grep -r x repo", "grep -r repo/a x", "cat .git/config", "cat '.e*'", "cat .[x][y]*", "cd $D; cat a",
 	},
 	Ask: {
 		"make", "echo a && make", "echo a; make", "echo a & make", "echo a | make", "echo a\nmake", "echo a || make", "echoes", "./echo a", "go testx",
@@ -78,6 +89,8 @@ var commands = map[Decision][]string{
 		"cat .env", "cat innocent", "cat .e*", "cd sub && cat ../.env", "cat < .env", "/tmp/timeout 5 go test",
 		"cat $PWD/.env", "cat */../.env", "cat {.env,a}", "cat .[!x]nv", "for f in .env; do cat $f; done", "grep -r x .", "grep -rn x", "cp a $PWD/.git/hooks/b",
 		"echo a > $HOME/f", "echo a > $PWD.old", "echo a > ~bob/f",
+		"cd $D; cat .env", "grep -r x deep", "go test .git/hooks/a", "cat ~/keys/k", "grep -r x ~", "git --git-dir .git -c core.pager=make log",
+		"cat .[[:alpha:]]nv", "cat .[![:digit:]]nv", "cat .[x[=e=]]nv", "cat .[e-]nv",
 	},
 	Deny: {
 		"rm", "cd x && rm y 2>&1", "X=1 rm a", "env rm a", "env -i X=1 rm a", "bash -c 'rm a'", `sh -ec "cd x; rm a"`, "bash -o pipefail -c 'rm a'", "/bin/rm a",
@@ -111,6 +124,7 @@ func TestYoloStillObeysDenyRules(t *testing.T) {
 	}
 	for command, want := range map[string]Decision{
 		"make $(nproc) $X > ../f": Allow, "cat .env": Allow, "$HOME/go/bin/lint": Allow, `"$PWD/x.sh"`: Allow, "bash --version": Allow, "ls | xargs --no-run-if-empty wc": Allow, "env -C . true": Allow,
+		"make .git/a": Allow, "sed --in-place p .git/config": Ask,
 		"echo rm a | bash -s x": Ask, "source <(echo rm a)": Ask, "echo a | tee .git/hooks/b": Ask, "echo a > $(pwd)/.maki/b": Ask,
 		"X=rm; $X a": Ask, "git $X": Ask, `$'\x72m' a`: Ask, "{rm,a}": Ask, "echo cm0gYQ== | base64 -d | sh": Ask,
 	} {
@@ -179,6 +193,13 @@ func TestFiles(t *testing.T) {
 		{"Write.deny = ['sub/**']", "edit", "sub/a", Deny}, {"write.deny = ['sub']", "write", "sub/a", Deny}, {"write.deny = ['sub']", "write", "subway", Allow},
 		{"read.deny = ['*.pem']", "read", "sub/a.pem", Deny}, {"read.deny = ['**/keys/*']", "grep", "../x/keys/a", Deny}, {"read.deny = ['.env']", "read", "innocent", Deny},
 		{"read.deny = ['link/**']", "read", "../proj2/a", Deny}, {"todo_write.deny = true", "todo_write", "a", Deny},
+		{"", "read", ".envrc", Ask}, {"", "read", "deep/er/to.env", Ask}, {"", "read", "../spill/a", Allow}, {"", "write", "../spill/a", Ask},
+		{"read.allow = true", "read", ".env", Allow}, {"read.allow = ['**']", "read", "../a", Allow}, {"read.allow = ['/**']", "read", "../a", Allow},
+		{"read.allow = true", "write", "../a", Ask}, {"grep.allow = ['../a']", "grep", "../a", Allow}, {"grep.allow = ['../a']", "read", "../a", Ask},
+		{"read.allow = ['../proj2']", "read", "../proj2/a", Ask}, {"read.allow = ['../pro*']", "read", "../a", Ask}, {"read.allow = ['*.pem']", "read", "../a.pem", Ask},
+		{"read.deny = ['sub/*/a']", "read", "sub/b/a", Deny}, {"read.deny = ['*/er/**']", "read", "deep/er/a", Deny}, {"read.deny = ['link/*.pem']", "read", "../proj2/a.pem", Deny},
+		{"read.deny = ['innocent']", "read", "sub/../innocent", Deny}, {"read.deny = ['inno*']", "read", "innocent", Deny}, {"write.deny = ['a']", "read", "a", Allow},
+		{"read.deny = ['a']", "write", "a", Deny}, {"edit.default = 'allow'", "edit", "a", Allow},
 	} {
 		if got := newBench(t, c.rules).touch(c.tool, c.path); got.Decision != c.want {
 			t.Errorf("%s %s under %q: %s, want %s", c.tool, c.path, c.rules, names[got.Decision], names[c.want])
@@ -198,8 +219,37 @@ func TestProjectCannotLoosenUnlessTrusted(t *testing.T) {
 	if f := project.Under(user, false); len(f.Rules) != 1 || !f.Rules[0].Deny || f.Defaults["bash"] != Deny || f.Defaults[""] != 0 {
 		t.Errorf("untrusted: %+v", f)
 	}
-	if f := project.Under(user, true); len(f.Rules) != 2 || f.Defaults[""] != 0 {
+	if f := project.Under(user, true); len(f.Rules) != 2 || f.Defaults["bash"] != Ask || f.Defaults[""] != 0 {
 		t.Errorf("trusted: %+v", f)
+	}
+	if f := user.Under(project, false); f.Defaults["bash"] != Deny {
+		t.Errorf("an untrusted default of deny: %+v", f)
+	}
+	for text, want := range map[string]bool{"bash.deny = true\ndefault = 'deny'": false, "bash.allow = ['a']": true, "default = 'prompt'": true} {
+		if parse(text).Grants() != want {
+			t.Errorf("%q grants: want %v", text, want)
+		}
+	}
+}
+
+func TestParse(t *testing.T) {
+	for source, want := range map[string]string{
+		"TodoWrite.deny = true\n' WebFetch '.allow = ['a']\nbash.allow = false": "webfetch a;todo_write *;",
+		"mcp.db.deny = ['drop']\nmcp.stray = 1":                                 "mcp.db drop;", "aAzZ.deny = true\nXY.deny = true": "xy *;a_az_z *;",
+		"allow = ['a']": `*unknown key "allow"*`, "bash.alow = 1": `*unknown key "alow"*`, "default = 'ask'": `*default is "ask"*`,
+		"bash.deny = 'a'": "*must be true or a list*", "bash.deny = [' ', 'a']": "*must be true or a list*",
+	} {
+		file, err := Parse(config.File{Text: source})
+		got := ""
+		for _, r := range file.Rules {
+			got += r.Tool + " " + r.Pattern + ";"
+		}
+		if err != nil {
+			got = err.Error()
+		}
+		if got != want && (err == nil || !text.Wildcard(want, got)) {
+			t.Errorf("%q: %s, want %s", source, got, want)
+		}
 	}
 }
 
@@ -208,6 +258,9 @@ func TestAddDeny(t *testing.T) {
 		"":                                  "[bash]\ndeny = [\"a \\\"b\\\"\"]\n",
 		"[bash] # c\r\n[read]\r\ndeny = []": "[bash] # c\r\ndeny = [\"a \\\"b\\\"\"]\r\n[read]\r\ndeny = []\r\n",
 		"bash = {allow = ['x']}\n":          "",
+		"[bash]\n":                          "[bash]\ndeny = [\"a \\\"b\\\"\"]\n",
+		// The header is in a string, so what is put after it is no rule.
+		"read.deny = ['a \"b\"']\nbash.deny = ['x']\nbash.allow = ['a \"b\"', '''\n[bash]\n''']\n": "",
 	} {
 		if got, _ := AddDeny(config.File{Text: text}, Rule{Tool: "bash", Pattern: `a "b"`}); got != want {
 			t.Errorf("%q became %q", text, got)
