@@ -39,7 +39,7 @@ func (v View) Resolve(dir, name string) (workspace.Path, error) {
 		name = filepath.ToSlash(dir) + "/" + name
 	}
 	rest := strings.Split(name, "/")
-	for range maxLinks {
+	for range maxLinks + 1 { // The last round finds no link.
 		// Every step is asked about at once, as if none before it were a link.
 		steps, at := make([]string, len(rest)), "/"
 		for i, segment := range rest {
