@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,9 +102,15 @@ func TestCancel(t *testing.T) {
 
 func FuzzFind(f *testing.F) {
 	f.Add("a(b)c", "(%b())()%f[c]%1?")
+	f.Add("aab abc", "ab?c")
 	f.Fuzz(func(t *testing.T, subject, pattern string) {
 		if len(subject) < 30 && len(pattern) < 16 {
-			find(t, subject, pattern)
+			// An empty capture changes no match, but hides a leading literal from the search for where to start.
+			whole := func(pattern string) []string { return append(strings.Fields(find(t, subject, pattern)), "")[:2] }
+			got, slow := whole(pattern), "()"+pattern
+			if got[0] != "error" && !strings.HasPrefix(pattern, "^") && !strings.ContainsAny(pattern, "123456789") && !slices.Equal(got, whole(slow)) {
+				t.Errorf("%q finds %q in %q, but %q finds %q", pattern, got, subject, slow, whole(slow))
+			}
 		}
 	})
 }

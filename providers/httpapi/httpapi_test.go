@@ -37,6 +37,12 @@ func FuzzReadEvents(f *testing.F) {
 		if dribbled := events(t, iotest.OneByteReader(strings.NewReader(stream))); !slices.Equal(whole, dribbled) || slices.Contains(whole, "") {
 			t.Errorf("%q, but byte by byte %q", whole, dribbled)
 		}
+		if payload := strings.TrimLeft(stream, "\n"); payload != "" { // Sent as an event, any text arrives.
+			sent := "data: " + strings.ReplaceAll(payload, "\n", "\r\ndata: ") + "\r\n\r\n"
+			if got := events(t, strings.NewReader(sent+sent)); !slices.Equal(got, []string{payload, payload}) {
+				t.Errorf("%q arrived as %q", payload, got)
+			}
+		}
 	})
 }
 

@@ -15,6 +15,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"maki/tools/workspace"
 )
@@ -75,6 +78,8 @@ func TestIgnoreAgreesWithGit(t *testing.T) {
 
 func FuzzIgnore(f *testing.F) {
 	f.Add("a/**/b\n!*.go\n[", "a/c/b")
+	f.Add("a*.go", "ab.go")
+	f.Add("a/**/b", "a/b")
 	f.Fuzz(func(t *testing.T, rules, path string) {
 		file := (*ignoreFile)(nil).with("/", rules)
 		if ignored := file.ignores("/"+path, false); ignored && strings.TrimSpace(rules) == "" && strings.TrimSpace(path) == path {
@@ -82,6 +87,11 @@ func FuzzIgnore(f *testing.F) {
 		}
 		if file.with("/", "!*").ignores("/"+path, true) {
 			t.Errorf("%q stays ignored under !*", path)
+		}
+		// A rule's prefix and suffix only save work. The glob alone decides, for any path that a walk can give.
+		if r, ok := parseRule(rules); ok && fs.ValidPath(path) && utf8.ValidString(rules) && (r.anchored || !strings.Contains(path, "/")) &&
+			r.matches(path) != doublestar.MatchUnvalidated(r.glob, path) {
+			t.Errorf("%+v and its glob differ on %q", r, path)
 		}
 	})
 }
