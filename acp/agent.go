@@ -1,6 +1,7 @@
 // Package acp serves the Agent Client Protocol: requests in, session calls out;
-// session events in, updates out. Only it knows the wire. It may import session
-// and all that is below that.
+// session events in, updates out. Only it knows the wire.
+//
+// It may import acp/rpc, acp/wire, session, tools, providers and internal.
 package acp
 
 import (

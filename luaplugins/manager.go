@@ -1,5 +1,5 @@
 // Package luaplugins runs users' Lua: init.lua, packages, and the maki API that
-// they call. It may import session and all that is below that.
+// they call.
 //
 // A runtime is one VM with all that is loaded in it. Folders share the user's,
 // except that a project with an init.lua has one of its own, so nothing of that
@@ -9,6 +9,9 @@
 // Lua values are touched only under the VM's lock. The Go side of what has been
 // registered is guarded by the runtime's mutex, which is never held while Lua
 // runs or a session is called.
+//
+// It may import luaplugins/bind, luaplugins/bundled, luaplugins/pack, luaplugins/vm, session,
+// tools, providers and internal.
 package luaplugins
 
 import (

@@ -1,6 +1,8 @@
 // Package providers is what Maki knows of models, whatever their wire format:
 // typed messages, one streaming interface, failures and retries. Subpackages
-// speak the wires and find the user's providers. It may import only internal.
+// speak the wires and find the user's providers.
+//
+// It may import internal.
 package providers
 
 import (

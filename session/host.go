@@ -1,7 +1,9 @@
 // Package session runs conversations. Each session has one mailbox that takes
 // its inputs, one runner that turns them into model requests and tool calls,
 // one log, and one ordered stream of events that says nothing of any protocol.
-// Features join through Extension. It may import tools, providers and internal.
+// Features join through Extension.
+//
+// It may import session/compact, session/permission, session/store, tools, providers and internal.
 package session
 
 import (

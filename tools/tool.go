@@ -1,6 +1,8 @@
 // Package tools is what the model can do: typed tools with generated schemas,
 // over a workspace. A tool says what a call needs before it runs; the session
-// decides whether it may. It may import providers and internal.
+// decides whether it may.
+//
+// It may import its subpackages, providers and internal.
 package tools
 
 import (

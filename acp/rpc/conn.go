@@ -3,6 +3,8 @@
 // The library pairs calls with answers. Our stream keeps from it what it would
 // mishandle: bad lines, which would end the connection; ids that it cannot
 // represent; and payloads, which it would decode and encode several times.
+//
+// It may import internal.
 package rpc
 
 import (

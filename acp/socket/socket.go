@@ -1,5 +1,7 @@
 // Package socket carries ACP over WebSocket, one message in each text frame,
 // and gives it to the rest of Maki as the lines that standard input has.
+//
+// It may import acp/rpc, session and internal.
 package socket
 
 import (

@@ -1,5 +1,7 @@
 // Package wire has the messages of the Agent Client Protocol, version 1, as far
 // as Maki reads or writes them. The names are the specification's.
+//
+// It may import internal.
 package wire
 
 import "maki/internal/jsonx"

@@ -1,4 +1,6 @@
 // Maki is a coding agent for editors and scripts. Run maki --help.
+//
+// It may import cmd/maki/cli.
 package main
 
 import (

@@ -1,5 +1,7 @@
 // Package atomicfile replaces files so that a crash leaves either the old
 // content or the new.
+//
+// It may import no other package of Maki.
 package atomicfile
 
 import (

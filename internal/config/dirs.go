@@ -1,5 +1,7 @@
 // Package config finds and reads what users configure: Maki's folders, the
 // environment, settings, and a project's .maki folder with the trust it needs.
+//
+// It may import internal/atomicfile, internal/jsonx, internal/secret and internal/text.
 package config
 
 import (

@@ -1,5 +1,7 @@
 // Package frontmatter reads Markdown files that may begin with a block of YAML,
 // as skills, commands and notes do.
+//
+// It may import internal/config and internal/text.
 package frontmatter
 
 import (

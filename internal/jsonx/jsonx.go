@@ -1,6 +1,8 @@
 // Package jsonx is encoding/json/v2 with the options that Maki uses everywhere:
 // stray bytes become U+FFFD, a repeated key is no error, and output is
 // deterministic, since prompt caches compare bytes.
+//
+// It may import no other package of Maki.
 package jsonx
 
 import (

@@ -1,4 +1,6 @@
 // Package lines reads lines of any length in bounded memory.
+//
+// It may import no other package of Maki.
 package lines
 
 import (

@@ -1,5 +1,7 @@
 // Package logfile builds the process's logger. It writes to a file, because
 // standard output belongs to the protocol.
+//
+// It may import internal/secret.
 package logfile
 
 import (

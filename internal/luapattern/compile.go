@@ -1,5 +1,7 @@
 // Package luapattern matches the patterns of Lua 5.1, with %f and %g, against
 // bytes. Unlike Lua, it finds a malformed pattern at once, whatever the subject.
+//
+// It may import no other package of Maki.
 package luapattern
 
 import (

@@ -1,6 +1,8 @@
 // Package netguard makes connections to addresses that the user did not choose,
 // such as a URL from a model, a page or a plugin. It judges the address that is
 // dialled, so no spelling, redirect or DNS answer leads to a private one.
+//
+// It may import no other package of Maki.
 package netguard
 
 import (

@@ -1,4 +1,6 @@
 // Package pathx answers questions about cleaned, absolute paths.
+//
+// It may import no other package of Maki.
 package pathx
 
 import (

@@ -1,5 +1,7 @@
 // Package procgroup runs a command together with all that it starts, so that
 // they can be ended as one, and so that they end if this process is killed.
+//
+// It may import no other package of Maki.
 package procgroup
 
 import (

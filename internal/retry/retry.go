@@ -1,4 +1,6 @@
 // Package retry repeats work that changes nothing, after failures that may pass.
+//
+// It may import no other package of Maki.
 package retry
 
 import (

@@ -1,4 +1,6 @@
 // Package schema checks values against a JSON Schema that a model or a plugin wrote.
+//
+// It may import internal/jsonx and internal/text.
 package schema
 
 import (

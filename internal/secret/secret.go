@@ -1,4 +1,6 @@
 // Package secret keeps known keys and passwords out of text.
+//
+// It may import no other package of Maki.
 package secret
 
 import (

@@ -1,4 +1,6 @@
 // Package text shapes strings for people and models.
+//
+// It may import no other package of Maki.
 package text
 
 import (

@@ -1,5 +1,7 @@
 // Package bind moves values between Lua and Go. A struct's lua tags are its
-// keys; a tag may add ",required" or ",omitzero". It may import only internal and the VM.
+// keys; a tag may add ",required" or ",omitzero".
+//
+// It may import internal.
 package bind
 
 import (

@@ -1,5 +1,7 @@
 // Package bundled holds the Lua that comes with Maki: the modules that any plugin
-// can require, and the providers that are plugins. It imports nothing of Maki's.
+// can require, and the providers that are plugins.
+//
+// It may import no other package of Maki.
 package bundled
 
 import (

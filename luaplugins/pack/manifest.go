@@ -1,5 +1,7 @@
 // Package pack finds, installs and approves packages of Lua plugins. It runs
-// none of their code. It may import only internal.
+// none of their code.
+//
+// It may import internal.
 package pack
 
 import (

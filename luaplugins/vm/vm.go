@@ -10,6 +10,8 @@
 // A VM has one lock. A task, which is one call of [VM.Do], holds it from start to
 // end, except inside [Block]. Lua values may be touched only under the lock. A task
 // is a goroutine, so it can block at any depth of Lua and Go calls.
+//
+// It may import luaplugins/vm/compiler, luaplugins/vm/number and internal.
 package vm
 
 import (

@@ -1,4 +1,6 @@
 // Package anthropic speaks Anthropic's Messages API.
+//
+// It may import providers, providers/httpapi and internal.
 package anthropic
 
 import (

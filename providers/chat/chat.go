@@ -1,4 +1,6 @@
 // Package chat speaks OpenAI's Chat Completions, which most servers imitate.
+//
+// It may import providers, providers/httpapi, providers/responses and internal.
 package chat
 
 import (

@@ -1,4 +1,6 @@
 // Package gemini speaks Google's Gemini API.
+//
+// It may import providers, providers/httpapi and internal.
 package gemini
 
 import (

@@ -1,5 +1,7 @@
 // Package httpapi is the HTTP that all wires share: keys, time limits, event
 // streams, and the sorting of failures.
+//
+// It may import providers and internal.
 package httpapi
 
 import (

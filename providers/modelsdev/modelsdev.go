@@ -1,6 +1,8 @@
 // Package modelsdev keeps a copy of the Models.dev catalog. The file has
 // megabytes, so it is never held in memory: a small index says where each
 // provider is in it, and a provider's models are read when they are wanted.
+//
+// It may import providers, providers/httpapi and internal.
 package modelsdev
 
 import (

@@ -1,5 +1,7 @@
 // Package ollama speaks Ollama's own API, which unlike its imitation of Chat
 // Completions can set the window and forbid cutting the prompt.
+//
+// It may import providers, providers/httpapi and internal.
 package ollama
 
 import (

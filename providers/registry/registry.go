@@ -1,5 +1,8 @@
 // Package registry finds the user's providers: the built-in ones, those of
 // providers.toml and of the Models.dev catalog, their keys, and their models.
+//
+// It may import providers, providers/anthropic, providers/chat, providers/gemini,
+// providers/httpapi, providers/modelsdev, providers/ollama, providers/responses and internal.
 package registry
 
 import (

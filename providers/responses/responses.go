@@ -1,4 +1,6 @@
 // Package responses speaks OpenAI's Responses API, with nothing stored on the server.
+//
+// It may import providers, providers/httpapi and internal.
 package responses
 
 import (

@@ -1,5 +1,7 @@
 // Package background keeps a session's work that goes on after the call that
 // started it: numbered, listed, stoppable, and accounted for after a restart.
+//
+// It may import session, tools and internal.
 package background
 
 import (

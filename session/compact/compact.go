@@ -1,5 +1,7 @@
 // Package compact decides how a conversation is made to fit a window. It only
 // works things out: the session asks the model and records the outcome.
+//
+// It may import providers and internal.
 package compact
 
 import (

@@ -1,4 +1,6 @@
 // Package custom turns Markdown files into slash commands that become prompts.
+//
+// It may import session, tools and internal.
 package custom
 
 import (

@@ -4,6 +4,8 @@
 // A goal runs inside one run of the session, and so inside one prompt. It holds
 // that run's context as its fence: once the run is cancelled or over, the goal
 // is no longer running, and nothing but the user's command can give it another.
+//
+// It may import session, tools, providers and internal.
 package goal
 
 import (

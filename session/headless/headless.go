@@ -1,5 +1,7 @@
 // Package headless runs one prompt with nobody watching, and reports it as
 // text or in the JSON that Claude Code's -p prints.
+//
+// It may import session, session/goal, providers and internal.
 package headless
 
 import (

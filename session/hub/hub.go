@@ -4,6 +4,8 @@
 //
 // The locks are taken in this order: a room's door, its session's, the room's
 // own. The hub's is never held while anything blocks, so no session can hold up another.
+//
+// It may import session, session/goal, session/store, tools and internal.
 package hub
 
 import (

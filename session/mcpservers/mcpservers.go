@@ -1,5 +1,7 @@
 // Package mcpservers keeps a session's MCP servers running as its editor and
 // its mcp.toml files name them, and offers their tools and prompts.
+//
+// It may import session, tools and internal.
 package mcpservers
 
 import (

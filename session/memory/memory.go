@@ -1,5 +1,7 @@
 // Package memory lets the model keep notes on a project from one session to the
 // next. They are stored outside the project, so a clone cannot bring any.
+//
+// It may import session, tools and internal.
 package memory
 
 import (

@@ -1,5 +1,7 @@
 // Package monitor runs commands in the background, and reports their matching
 // lines and their exit, so that a model can wait without polling.
+//
+// It may import session, session/background, tools and internal.
 package monitor
 
 import (

@@ -1,5 +1,7 @@
 // Package permission is the gate that every tool call passes. It only judges:
 // asking the user is the session's job.
+//
+// It may import session/permission/shell, tools and internal.
 package permission
 
 import (

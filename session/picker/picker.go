@@ -1,4 +1,6 @@
 // Package picker is /provider and /model.
+//
+// It may import session, providers and internal.
 package picker
 
 import (

@@ -1,5 +1,7 @@
 // Package pin keeps facts that the user has pinned before the model, word for
 // word, through every compaction. The model has no way to change them.
+//
+// It may import session and internal.
 package pin
 
 import (

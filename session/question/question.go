@@ -1,4 +1,6 @@
 // Package question lets the model put questions to the user, as a form.
+//
+// It may import session, tools and internal.
 package question
 
 import (

@@ -1,6 +1,8 @@
 // Package skill offers the model skills: folders with a SKILL.md, which it
 // knows by a catalog and loads when a task calls for one. Nothing in a skill is
 // ever run, and nothing in it grants a permission.
+//
+// It may import session, tools, providers and internal.
 package skill
 
 import (

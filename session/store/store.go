@@ -4,6 +4,8 @@
 // The first line is the header. The second has a fixed width and is rewritten
 // in place with the title, so that a listing reads no further. It is only a
 // copy, so tearing it loses nothing.
+//
+// It may import internal.
 package store
 
 import (

@@ -1,4 +1,6 @@
 // Package task gives a session subagents, and lets them and commands work in the background.
+//
+// It may import session, session/background, tools, providers and internal.
 package task
 
 import (

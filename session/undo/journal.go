@@ -4,6 +4,8 @@
 // JSON lines there, and each content that may be needed again a file named by its
 // hash. A change is journaled before it is made, and nothing is reversed unless the
 // file is exactly as the change left it, so neither a kill nor a damaged journal loses data.
+//
+// It may import session, tools and internal.
 package undo
 
 import (

@@ -1,5 +1,7 @@
 // Package webfetch gives a session the tool that fetches pages, under the
 // session's own settings and rules.
+//
+// It may import session, tools and internal.
 package webfetch
 
 import (

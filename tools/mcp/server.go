@@ -1,5 +1,7 @@
 // Package mcp is a client of Model Context Protocol servers. It keeps a
 // connection to each, and offers what they list as Maki's own tools.
+//
+// It may import tools, tools/output, providers and internal.
 package mcp
 
 import (

@@ -1,6 +1,8 @@
 // Package outline lists what a source file defines, and on which lines. Go is
 // parsed; the other languages are scanned by the table in languages.go, so a
 // file with syntax errors still gets an outline.
+//
+// It may import internal.
 package outline
 
 import (

@@ -1,5 +1,7 @@
 // Package output tames what commands print: it removes terminal codes and
 // secrets, and keeps the head and tail of a flood.
+//
+// It may import internal.
 package output
 
 import (

@@ -1,5 +1,7 @@
 // Package relocate moves files, links and folders on this machine, across
-// volumes too. It may import only internal.
+// volumes too.
+//
+// It may import no other package of Maki.
 package relocate
 
 import (

@@ -3,6 +3,8 @@
 // Bytes outside the replaced span never change, whatever the file's encoding.
 // Matching forgives line endings and, failing an exact match, white space, but
 // nothing else: a looser match would edit code that the model has not seen.
+//
+// It may import no other package of Maki.
 package replace
 
 import (

@@ -1,4 +1,6 @@
 // Package search finds files and lines in a tree, obeying .gitignore.
+//
+// It may import internal.
 package search
 
 import (

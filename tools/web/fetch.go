@@ -1,4 +1,6 @@
 // Package web fetches pages for a model, and turns them into Markdown.
+//
+// It may import tools, providers and internal.
 package web
 
 import (

@@ -1,5 +1,7 @@
 // Package workspace is where tools find files and run commands: the local
 // disk, that disk seen through an editor's unsaved buffers, or an SSH host.
+//
+// It may import internal.
 package workspace
 
 import (

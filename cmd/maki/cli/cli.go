@@ -1,5 +1,8 @@
 // Package cli is Maki's command line: flags and wiring, and no logic that a
-// second front end would need. It may import any package but fixtures.
+// second front end would need.
+//
+// It may import cmd/maki/eval, cmd/maki/serve, acp, luaplugins, session, tools, providers and
+// internal.
 package cli
 
 import (

@@ -1,5 +1,7 @@
 // Package eval compares models by running the cases of a suite through whole
-// sessions. It may import session and all that is below that.
+// sessions.
+//
+// It may import session, providers and internal.
 package eval
 
 import (

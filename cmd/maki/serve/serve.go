@@ -1,5 +1,7 @@
 // Package serve is Maki's HTTP server: ACP over WebSocket, and single prompts,
-// on sessions that outlive their connections. It may import acp and all that is below that.
+// on sessions that outlive their connections.
+//
+// It may import acp, session, providers and internal.
 package serve
 
 import (

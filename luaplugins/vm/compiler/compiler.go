@@ -5,6 +5,8 @@
 // whose result is assigned to a parameter, some uses of "and" and "or", the scope of
 // loop variables and of "local f = function", long table constructors and the
 // closing of upvalues at "break". Like Luau's, it makes no tail calls.
+//
+// It may import luaplugins/vm/number and internal.
 package compiler
 
 import (

@@ -1,4 +1,6 @@
 // Package number converts between Lua's numbers and text, as Luau does.
+//
+// It may import no other package of Maki.
 package number
 
 import (

@@ -1,5 +1,7 @@
 // Package shell reads a command line as bash would, and says what it runs and
 // which files it redirects to. Where it cannot know, it says so.
+//
+// It may import no other package of Maki.
 package shell
 
 import (

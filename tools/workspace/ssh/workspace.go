@@ -3,6 +3,8 @@
 //
 // Where the root really is cannot be known before connecting, so paths are named
 // from a stand-in for it, such as /ssh:build:~/app, which names no local file either.
+//
+// It may import tools/search, tools/workspace and internal.
 package ssh
 
 import (
