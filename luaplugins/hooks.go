@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	lua "github.com/yuin/gopher-lua"
@@ -23,9 +24,16 @@ const hookLimit, loginLimit = time.Minute, 30 * time.Minute
 type httpError struct {
 	Status int
 	Body   string
+	Wait   time.Duration // Before a retry.
 }
 
-func newHTTPError(r response) *httpError { return &httpError{r.Status, text.Head(r.Body, 64<<10)} }
+func newHTTPError(r response) *httpError {
+	header := http.Header{}
+	for name, value := range r.Headers {
+		header.Set(name, value)
+	}
+	return &httpError{r.Status, text.Head(r.Body, 64<<10), httpapi.RetryAfter(header)}
+}
 
 func (*httpError) Class() string { return "HTTPError" }
 
@@ -34,10 +42,10 @@ func (e *httpError) Error() string {
 }
 
 // failure makes a provider's error of a hook's.
-func (p *providerSpec) failure(err error, retryAfter time.Duration) error {
+func (p *providerSpec) failure(err error) error {
 	if response, ok := errors.AsType[*httpError](err); ok {
 		failure := httpapi.Classify(response.Status, []byte(response.Body))
-		failure.Provider, failure.RetryAfter = p.Slug, retryAfter
+		failure.Provider, failure.RetryAfter = p.Slug, response.Wait
 		return failure
 	} else if err == nil || errors.Is(err, context.Canceled) {
 		return err
@@ -104,6 +112,6 @@ func (p *providerSpec) dialogue(fn *lua.LFunction) func(context.Context, registr
 				about[f.name] = c.L.NewFunction(f.bound(p.o))
 			}
 			return about
-		}, nil), 0)
+		}, nil))
 	}
 }

@@ -31,7 +31,7 @@ import (
 
 func providerAPI() topic {
 	return topic{"Providers", "A hook fails with `nil, err`. Its ctx has slug, base_url, headers, and `get_json(path or URL)`, which sends the key only to the provider's own origin. " +
-		"Every thinking dialect is treated as `standard`: the effort's name, in one field.", []*function{
+		"Every thinking dialect is treated as `standard`: the effort's name, in one field. `plan` in providers.toml picks one of a provider's plans.", []*function{
 		def("provider.register(spec)", registerProvider, "Adds a provider, as the plugin loads. It needs net_hosts, and `env` for api_key_env. max_output_tokens = false sends no cap.").needs(pack.Net).throws(),
 		def("provider.is_selected(slug)", func(c *call, slug string) bool { return c.rt.holds(c.o, slug) }, "Whether the user has given the caller that name."),
 		def("provider.http_error(response)", newHTTPError, "An error for a hook to return. One of 429 or 5xx is retried."),
@@ -42,25 +42,25 @@ func providerAPI() topic {
 }
 
 type providerSpec struct {
-	Slug         string         `lua:"slug,required"`
-	Name         string         `lua:"display_name,required"`
-	Codec        string         `lua:"codec"`
-	Base         string         `lua:"base"`
-	BaseURL      string         `lua:"base_url"`
-	KeyVar       string         `lua:"api_key_env"`
-	DefaultModel string         `lua:"default_model"`
-	Arbitrary    *bool          `lua:"accepts_arbitrary_models"`
-	MaxOutput    lua.LValue     `lua:"max_output_tokens"`
-	Window       int            `lua:"context_window" min:"1"`
-	SystemPrefix string         `lua:"system_prefix"`
-	OpenAI       openAIOptions  `lua:"openai"`
-	Models       []modelRow     `lua:"models"`
-	LoginURL     config.Ignored `lua:"login_url"`
-	Plans        config.Ignored `lua:"plans"`
-	Family       config.Ignored `lua:"family"`
-	Docs         config.Ignored `lua:"docs"`
-	Aperture     config.Ignored `lua:"aperture"`
-	Schedule     config.Ignored `lua:"pricing_schedule"`
+	Slug         string          `lua:"slug,required"`
+	Name         string          `lua:"display_name,required"`
+	Codec        string          `lua:"codec"`
+	Base         string          `lua:"base"`
+	BaseURL      string          `lua:"base_url"`
+	KeyVar       string          `lua:"api_key_env"`
+	DefaultModel string          `lua:"default_model"`
+	Arbitrary    *bool           `lua:"accepts_arbitrary_models"`
+	MaxOutput    lua.LValue      `lua:"max_output_tokens"`
+	Window       int             `lua:"context_window" min:"1"`
+	SystemPrefix string          `lua:"system_prefix"`
+	OpenAI       openAIOptions   `lua:"openai"`
+	Models       []modelRow      `lua:"models"`
+	LoginURL     string          `lua:"login_url"`
+	Plans        []registry.Plan `lua:"plans"`
+	Family       config.Ignored  `lua:"family"`
+	Docs         config.Ignored  `lua:"docs"`
+	Aperture     config.Ignored  `lua:"aperture"`
+	Schedule     config.Ignored  `lua:"pricing_schedule"`
 
 	ListModels *lua.LFunction `lua:"list_models"`
 	BuildBody  *lua.LFunction `lua:"build_body"`
@@ -199,8 +199,11 @@ func (p *providerSpec) check(c *call) error {
 		return fmt.Errorf("to serve %s, plugin.toml must list it in providers", p.Slug)
 	case p.KeyVar != "" && !o.Grants.Has(pack.Env):
 		return o.may(pack.Env)
-	case p.BaseURL != "":
-		return p.checkBase(p.BaseURL)
+	}
+	for _, plan := range append(p.Plans, registry.Plan{BaseURL: p.BaseURL}) {
+		if err := p.checkBase(plan.BaseURL); err != nil && plan.BaseURL != "" {
+			return err
+		}
 	}
 	return nil
 }
@@ -211,6 +214,7 @@ const noBase = "https://unset.invalid"
 func (p *providerSpec) plugin() *registry.Plugin {
 	plugin := &registry.Plugin{
 		Slug: p.Slug, Owner: p.o.String(), Granted: p.o.rt.holds(p.o, p.Slug), Name: text.Line(p.Name, 80), Codec: p.Codec, Base: p.Base, BaseURL: p.BaseURL,
+		LoginURL: text.Line(p.LoginURL, 500), Plans: p.Plans,
 		KeyVar: p.KeyVar, DefaultModel: p.DefaultModel, NoUsage: p.OpenAI.Usage != nil && !*p.OpenAI.Usage, NoCap: p.MaxOutput == lua.LFalse,
 		Lists: p.ListModels != nil || len(p.Models) == 0, Models: mapped(p.Models, modelRow.model), Row: p.row, Serve: p.serve,
 		Defaults: providers.Model{Window: p.Window, MaxOutput: cmp.Or(max(0, int(lua.LVAsNumber(p.MaxOutput))), 16<<10), SystemPrefix: p.SystemPrefix},

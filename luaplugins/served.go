@@ -74,7 +74,7 @@ func (s *served) Stream(ctx context.Context, req providers.Request, draft *provi
 	if s.hook(ctx, s.MapError, &mapped, failure.Status, failure.Message) != nil || mapped.Status == failure.Status && mapped.Message == failure.Message {
 		return err
 	}
-	return s.failure(&httpError{Status: mapped.Status, Body: mapped.Message}, failure.RetryAfter)
+	return s.failure(&httpError{mapped.Status, mapped.Message, failure.RetryAfter})
 }
 
 // shape puts the spec's options into a Chat Completions request, in place of the wire's way of asking for effort.
@@ -173,7 +173,7 @@ func (s *served) authorize(ctx context.Context, refused *credentials) (*credenti
 	}
 	err := s.hookWith(ctx, new(credentials), s.Auth, answer, purpose)
 	if answer.BaseURL = strings.TrimRight(answer.BaseURL, "/"); err == nil && answer.BaseURL != "" && answer.BaseURL != s.endpoint.BaseURL {
-		err = s.failure(s.checkBase(answer.BaseURL), 0)
+		err = s.failure(s.checkBase(answer.BaseURL))
 	}
 	if s.credentials = nil; err != nil {
 		return nil, err
@@ -322,7 +322,7 @@ func (s *served) hookWith(ctx context.Context, with *credentials, fn *lua.LFunct
 			return s.getJSON(c, base, lowerCased(header), target)
 		}, "").bound(s.o))}
 	}
-	return s.failure(s.callHook(ctx, hookLimit, fn, about, answer, args...), 0)
+	return s.failure(s.callHook(ctx, hookLimit, fn, about, answer, args...))
 }
 
 func (s *served) getJSON(c *call, base string, headers map[string]string, target string) (_ spread, err error) {

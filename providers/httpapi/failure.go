@@ -50,7 +50,7 @@ func (e *Endpoint) statusFailure(resp *http.Response) *providers.Error {
 	defer resp.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10)) // The status alone will do.
 	failure := Classify(resp.StatusCode, body)
-	failure.Provider, failure.RetryAfter = e.Name, cmp.Or(retryAfter(resp.Header), failure.RetryAfter)
+	failure.Provider, failure.RetryAfter = e.Name, cmp.Or(RetryAfter(resp.Header), failure.RetryAfter)
 	switch should := resp.Header.Get("X-Should-Retry"); {
 	case should == "true":
 		failure.Cause = providers.Transient
@@ -75,7 +75,8 @@ func retryDelay(body []byte) time.Duration {
 	return min(wait, longestWait)
 }
 
-func retryAfter(h http.Header) time.Duration {
+// RetryAfter is the wait that a response asks for, or 0.
+func RetryAfter(h http.Header) time.Duration {
 	in := func(value string, unit time.Duration) time.Duration {
 		if n, err := strconv.ParseFloat(value, 64); err == nil && n >= 0 {
 			return max(time.Millisecond, time.Duration(min(n*float64(unit), float64(longestWait))))

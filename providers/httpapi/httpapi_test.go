@@ -78,7 +78,7 @@ func TestClassify(t *testing.T) {
 func TestRetryAfter(t *testing.T) {
 	date := time.Now().Add(time.Hour).UTC().Format(http.TimeFormat)
 	for value, want := range map[string]time.Duration{"120": 2 * time.Minute, date: time.Hour, "soon": 0, "-5": 0, "1e99": 24 * time.Hour} {
-		if got := retryAfter(http.Header{"Retry-After": {value}}).Round(time.Minute); got != want {
+		if got := RetryAfter(http.Header{"Retry-After": {value}}).Round(time.Minute); got != want {
 			t.Errorf("%s: got %v", value, got)
 		}
 	}

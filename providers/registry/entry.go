@@ -40,6 +40,7 @@ type entry struct {
 	local        bool // It may be running here, though the user has said nothing of it.
 	mayCut       bool // Its server may drop part of a long prompt without saying so.
 	defaultModel string
+	plans        []Plan
 	models       []providers.Model // The user's own rows.
 	configured   bool              // The user has a table for it,
 	ownBase      bool              // which has a base_url,
@@ -57,12 +58,14 @@ func builtins() []*entry {
 		return &e
 	}
 	var plain chat.Dialect
+	zai := cloud("zai", "Z.AI", chatWire, chat.ZAI, "https://api.z.ai/api/paas/v4", "glm-5.3", "ZHIPU_API_KEY")
+	zai.plans = []Plan{{Key: "coding", BaseURL: "https://api.z.ai/api/coding/paas/v4"}}
 	return []*entry{
 		cloud("anthropic", "Anthropic", anthropicWire, plain, "https://api.anthropic.com", "claude-sonnet-5-5", "ANTHROPIC_API_KEY"),
 		cloud("openai", "OpenAI", responsesWire, plain, "https://api.openai.com/v1", "gpt-5.5", "OPENAI_API_KEY"),
 		cloud("google", "Google", geminiWire, plain, "https://generativelanguage.googleapis.com/v1beta", "gemini-pro-latest", "GEMINI_API_KEY"),
 		cloud("openrouter", "OpenRouter", chatWire, chat.OpenRouter, "https://openrouter.ai/api/v1", "openrouter/auto", "OPENROUTER_API_KEY"),
-		cloud("zai", "Z.AI", chatWire, chat.ZAI, "https://api.z.ai/api/paas/v4", "glm-5.3", "ZHIPU_API_KEY"),
+		zai,
 		cloud("deepseek", "DeepSeek", chatWire, chat.DeepSeek, "https://api.deepseek.com", "", "DEEPSEEK_API_KEY"),
 		cloud("mistral", "Mistral", chatWire, chat.Mistral, "https://api.mistral.ai/v1", "mistral-medium-latest", "MISTRAL_API_KEY"),
 		cloud("xai", "xAI", chatWire, chat.XAI, "https://api.x.ai/v1", "grok-4.6", "XAI_API_KEY"),

@@ -92,8 +92,8 @@ func readEntries(f config.File, plugins []*Plugin) ([]*entry, error) {
 		if strings.HasPrefix(strings.TrimSpace(t.BaseURL), "https://api.openai.com/") {
 			e.dialect = chat.OpenAI
 		}
-		if slug == "zai" && t.Plan == "coding" {
-			e.baseURL = "https://api.z.ai/api/coding/paas/v4"
+		if i := slices.IndexFunc(e.plans, func(p Plan) bool { return p.Key == t.Plan }); i >= 0 {
+			e.baseURL, e.defaultModel = cmp.Or(e.plans[i].BaseURL, e.baseURL), cmp.Or(strings.TrimPrefix(e.plans[i].DefaultModel, slug+"/"), e.defaultModel)
 		}
 		e.name, e.baseURL = cmp.Or(t.DisplayName, e.name), cmp.Or(strings.TrimSpace(t.BaseURL), e.baseURL)
 		e.key, e.headers, e.topP, e.configured = t.APIKey, t.Headers, t.TopP, true

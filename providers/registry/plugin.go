@@ -27,6 +27,8 @@ type Plugin struct {
 	BaseURL      string
 	KeyVar       string // Without one, it needs no key.
 	DefaultModel string
+	LoginURL     string // Where a user gets a key.
+	Plans        []Plan
 	NoUsage      bool // Its server refuses stream_options.
 	NoCap        bool // Its replies get no cap unless the user sets one.
 	Lists        bool // It can be asked for its models.
@@ -41,6 +43,13 @@ type Plugin struct {
 	Login, Logout func(context.Context, Terminal) error
 
 	services map[string]*service // Guarded by the registry's lock. They go with it.
+}
+
+// Plan is a subscription with an address or a model of its own. `plan` in providers.toml picks it by its key.
+type Plan struct {
+	Key          string `lua:"key,required"`
+	BaseURL      string `lua:"base_url"`
+	DefaultModel string `lua:"default_model"`
 }
 
 // Terminal is how a plugin talks to a user who is logging in.
@@ -118,7 +127,7 @@ func (p *Plugin) entry() *entry {
 	e.slug, e.name, e.plugin, e.baseURL = p.Slug, cmp.Or(p.Name, e.name, p.Slug), p, cmp.Or(p.BaseURL, e.baseURL)
 	e.keyOptional = p.KeyVar == "" && e.keyVars == nil && p.Err == nil
 	e.keyVars = append(e.keyVars, cmp.Or(p.KeyVar, varName(p.Slug, "API_KEY")))
-	e.defaultModel, e.discover = p.DefaultModel, p.Lists
+	e.defaultModel, e.discover, e.plans = p.DefaultModel, p.Lists, p.Plans
 	return e
 }
 

@@ -51,6 +51,8 @@ func (a *app) login(cmd *cobra.Command, args []string) error {
 	}
 	if plugin := catalog.PluginOf(slug); plugin != nil && plugin.Login != nil {
 		return plugin.Login(cmd.Context(), terminal(cmd))
+	} else if plugin != nil && plugin.LoginURL != "" {
+		fmt.Fprintln(os.Stderr, "Get a key at", plainText(plugin.LoginURL))
 	}
 	key, err := ask(cmd.Context(), accounts[i].Name+" API key: ", true)
 	if err != nil {
