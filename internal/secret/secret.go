@@ -21,21 +21,29 @@ type Set struct {
 	secrets []secret // Longest first, so that one holding another is masked whole.
 }
 
-type secret struct{ value, mask string }
+type secret struct {
+	value, mask string
+	foreign     bool
+}
 
-// Add records a secret. The name appears in its mask.
-func (s *Set) Add(name, value string) {
+// Add records one of Maki's own secrets. The name appears in its mask.
+func (s *Set) Add(name, value string) { s.add(name, value, false) }
+
+// AddForeign records a secret of the user's other programs. It is masked too, but they may have it.
+func (s *Set) AddForeign(name, value string) { s.add(name, value, true) }
+
+func (s *Set) add(name, value string, foreign bool) {
 	if len(value) < MinLength {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if slices.ContainsFunc(s.secrets, func(known secret) bool { return known.value == value }) {
+	if slices.ContainsFunc(s.secrets, func(known secret) bool { return known.value == value && (foreign || !known.foreign) }) {
 		return
 	}
 	grown := slices.Clone(s.secrets)
 	for range 3 { // As it is, as JSON has it, and as JSON inside a JSON string has it.
-		grown = append(grown, secret{value, "[masked:" + name + "]"})
+		grown = append(grown, secret{value, "[masked:" + name + "]", foreign})
 		if !strings.ContainsAny(value, `"\`) {
 			break
 		}
@@ -49,6 +57,11 @@ func (s *Set) all() []secret {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.secrets
+}
+
+// Withholds reports whether text holds a secret that no child process may have.
+func (s *Set) Withholds(text string) bool {
+	return slices.ContainsFunc(s.all(), func(known secret) bool { return !known.foreign && strings.Contains(text, known.value) })
 }
 
 // Mask replaces every secret in text.

@@ -152,7 +152,7 @@ func (c *Catalog) learnSecrets() (vars map[string]bool) {
 	}
 	for _, p := range c.listedProviders() {
 		for _, name := range p.Env {
-			if strings.HasSuffix(name, "_API_KEY") { // Its others, such as GITHUB_TOKEN, are secret once they are used as keys.
+			if strings.HasSuffix(name, "_API_KEY") { // Its others, such as GITHUB_TOKEN, are withheld once they are used as keys.
 				r.remember(name, c.Env.Get(name))
 			}
 		}
@@ -162,6 +162,11 @@ func (c *Catalog) learnSecrets() (vars map[string]bool) {
 	}
 	for _, slug := range r.savedSlugs() {
 		_, _ = r.savedKey(slug) // A bad file is reported when its provider is used.
+	}
+	for _, pair := range c.Env.Environ() {
+		if name, value, _ := strings.Cut(pair, "="); secret.Credential(name, value) {
+			r.secrets.AddForeign(name, strings.TrimSpace(value))
+		}
 	}
 	return vars
 }
@@ -179,7 +184,7 @@ func (r *Registry) savedSlugs() (slugs []string) {
 // ChildEnv returns the environment for commands: the session's, less its secrets.
 func (c *Catalog) ChildEnv() (environ []string) {
 	for _, pair := range c.Env.Environ() {
-		if name, value, _ := strings.Cut(pair, "="); !c.secretVars[name] && c.registry.secrets.Mask(value) == value {
+		if name, value, _ := strings.Cut(pair, "="); !c.secretVars[name] && !c.registry.secrets.Withholds(value) {
 			environ = append(environ, pair)
 		}
 	}
