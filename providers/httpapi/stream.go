@@ -64,7 +64,7 @@ func (e *Endpoint) stream(ctx context.Context, path string, body [][]byte, draft
 		return err
 	}
 	defer resp.Body.Close()
-	in := &watchedReader{resp.Body, func() {
+	in := &watchedReader{paced(ctx, resp.Body), func() {
 		draft.Flush()
 		idle.Reset(idleTimeout)
 	}}
