@@ -17,6 +17,7 @@ import (
 	"maki/acp/rpc"
 	"maki/cmd/maki/serve"
 	"maki/internal/secret"
+	"maki/providers/httpapi"
 )
 
 // underNohup must be found before Main takes the signal, which undoes it.
@@ -43,8 +44,12 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			return cobra.NoArgs(cmd, args)
 		},
-		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
-			cmd.SetContext(context.WithoutCancel(cmd.Context())) // A signal must not cancel the sessions at once.
+		PersistentPreRunE: func(cmd *cobra.Command, args []string) (err error) {
+			if o.Turnstile, err = serve.NewTurnstile(); err != nil {
+				return err
+			}
+			lasting := context.WithoutCancel(cmd.Context()) // A signal must not cancel the sessions at once.
+			cmd.SetContext(httpapi.WithPace(lasting, o.Turnstile.Pass))
 			return a.start(cmd, args)
 		},
 		RunE: func(*cobra.Command, []string) error { return a.serve(o) },

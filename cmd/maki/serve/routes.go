@@ -62,7 +62,7 @@ func (s *Server) limited(route Route, w http.ResponseWriter, r *http.Request) {
 	select {
 	case s.slots <- struct{}{}:
 		defer func() { <-s.slots }()
-		s.turnstile.pass()
+		s.Turnstile.Pass(r.Context())
 		route.handle(s, w, r)
 	default:
 		s.refuse(w, r, http.StatusServiceUnavailable, fmt.Sprintf("the server is at its --max-concurrency of %d; try again later", s.MaxConcurrency))
@@ -100,7 +100,7 @@ func (s *Server) acp(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	defer conn.Close("it is shutting down") // Else the client has ended it.
-	acp.Serve(s.serving, s.host, paced{conn, s.turnstile}, conn, acp.Options{Version: s.Version, Guest: s.hub.Guest()})
+	acp.Serve(s.serving, s.host, paced{conn, s.Turnstile}, conn, acp.Options{Version: s.Version, Guest: s.hub.Guest()})
 }
 
 func (s *Server) refuse(w http.ResponseWriter, r *http.Request, status int, why string) {

@@ -32,7 +32,8 @@ type Options struct {
 	BehindProxy     bool
 
 	MaxBodyMB      int
-	MaxConcurrency int // Of prompts over HTTP and WebSocket connections, together.
+	MaxConcurrency int        // Of prompts over HTTP and WebSocket connections, together.
+	Turnstile      *Turnstile // The host's replies should pass it too.
 
 	HeaderTimeout   time.Duration
 	IdleTimeout     time.Duration // For a body to arrive, and for a connection to show life.
@@ -47,14 +48,13 @@ type Server struct {
 	URL string
 	Key Key
 
-	host      *session.Host
-	hub       *hub.Hub
-	listener  net.Listener
-	bodies    *bodies
-	turnstile *turnstile
-	slots     chan struct{}   // One for each request in progress.
-	sockets   sync.WaitGroup  // The HTTP server does not track them.
-	serving   context.Context // Ends once the sessions have closed.
+	host     *session.Host
+	hub      *hub.Hub
+	listener net.Listener
+	bodies   *bodies
+	slots    chan struct{}   // One for each request in progress.
+	sockets  sync.WaitGroup  // The HTTP server does not track them.
+	serving  context.Context // Ends once the sessions have closed.
 }
 
 // Listen checks the options, settles the key, and takes the port.
@@ -115,10 +115,7 @@ const lastWrite = 3 * time.Second
 // Serve serves until stop ends. Work under way then gets the graceful timeout,
 // or until hurry ends, before it is cancelled and saved.
 func (s *Server) Serve(stop, hurry context.Context) (err error) {
-	if s.turnstile, err = newTurnstile(); err != nil {
-		return err
-	}
-	defer s.turnstile.close()
+	defer s.Turnstile.close()
 	var stopServing context.CancelFunc
 	s.serving, stopServing = context.WithCancel(context.Background())
 	defer stopServing()
