@@ -2,6 +2,8 @@ package acp_test
 
 import (
 	"context"
+	"strconv"
+	"sync"
 	"testing"
 
 	"go.uber.org/goleak"
@@ -40,4 +42,42 @@ func TestPanicFailsOnlyItsTurn(t *testing.T) {
 	}
 	r.Expect(r.End(r.BeginPrompt("/faulty")).Last(), `{"error":{"code":-32603}}`)
 	r.Prompt("go", model.Say("alive"))
+}
+
+func TestCommandsNeverGoBackToAnOlderList(t *testing.T) {
+	r := rig.New(t)
+	host := r.Host(func(*session.Session) session.Feature {
+		version := 0
+		return session.Feature{Late: func() ([]*tools.Tool, []session.Command) {
+			version++
+			return nil, []session.Command{{Name: "counted", Description: strconv.Itoa(version)}}
+		}}
+	})
+	r.Serve(host)
+	for range 20 {
+		r.NewSession()
+		s, err := host.Get(r.Session)
+		rig.Must(t, err)
+		var changing sync.WaitGroup
+		changing.Go(func() {
+			for range 20 {
+				s.Refresh()
+			}
+		})
+		r.Prompt("/status")
+		changing.Wait()
+	}
+	latest := map[string]int{}
+	for _, m := range r.Received() {
+		commands := m.Get("params.update.availableCommands").Items()
+		if len(commands) == 0 {
+			continue
+		}
+		version, _ := strconv.Atoi(commands[len(commands)-1].Str("description"))
+		id := m.Str("params.sessionId")
+		if version < max(1, latest[id]) {
+			t.Fatalf("list %d came after list %d", version, latest[id])
+		}
+		latest[id] = version
+	}
 }

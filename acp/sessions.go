@@ -108,10 +108,16 @@ func (a *agent) loadSession(req rpc.Request, p wire.SetupRequest) (any, error) {
 // drop for a session that it does not yet know.
 func (a *agent) opened(req rpc.Request, t *thread, r wire.SetupResponse) error {
 	a.threads[t.id] = t
-	options := t.session.Options()
-	r.Modes, r.ConfigOptions = modes(options.Mode), configOptions(options)
+	// The session cannot be asked under the lock, so a change that comes meanwhile wins.
 	t.mu.Lock()
-	t.mode, t.options = options.Mode, r.ConfigOptions
+	t.options = nil
+	t.mu.Unlock()
+	options := t.session.Options()
+	t.mu.Lock()
+	if t.options == nil {
+		t.mode, t.options = options.Mode, configOptions(options)
+	}
+	r.Modes, r.ConfigOptions = modes(t.mode), t.options
 	a.reply(req, r, nil)
 	close(t.known)
 	t.mu.Unlock()

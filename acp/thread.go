@@ -102,7 +102,12 @@ func (t *thread) beginPrompt(fresh bool) {
 	}
 }
 
-func (t *thread) sendCommands() { t.commandsChanged(t.session.Commands()) }
+// sendCommands reads the list under the lock, so that it cannot follow a newer one.
+func (t *thread) sendCommands() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.commandsChanged(t.session.Commands())
+}
 
 func (t *thread) commandsChanged(commands []session.Command) {
 	update := wire.Commands{Update: "available_commands_update", AvailableCommands: []wire.Command{}}
