@@ -10,6 +10,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/gofrs/flock"
+
 	"maki/internal/atomicfile"
 	"maki/internal/config"
 	"maki/internal/secret"
@@ -44,6 +46,11 @@ func checked(source, key string) (string, error) {
 func findKey(dirs config.Dirs) (Key, error) {
 	if value, err := GivenKey(dirs); value != "" || err != nil {
 		return Key{value: value}, err
+	}
+	// Servers that first start together must settle on one key.
+	lock := flock.New(dirs.ServeKey() + ".lock")
+	if os.MkdirAll(dirs.Keys(), 0o700) == nil && lock.Lock() == nil { // A read-only folder may hold a key too.
+		defer lock.Close() //nolint:errcheck // The lock ends either way.
 	}
 	f, err := config.ReadFile(dirs.ServeKey())
 	if err != nil {

@@ -5,7 +5,10 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
+
+	"maki/internal/config"
 )
 
 func TestPlainHTTPNeedsLoopbackOrAProxy(t *testing.T) {
@@ -15,6 +18,22 @@ func TestPlainHTTPNeedsLoopbackOrAProxy(t *testing.T) {
 		}
 		if _, err := (Options{BehindProxy: true}).secure(net.ParseIP(ip)); err != nil {
 			t.Errorf("%q behind a proxy: %v", ip, err)
+		}
+	}
+}
+
+func TestServersThatStartTogetherShareOneKey(t *testing.T) {
+	t.Setenv(KeyVariable, "")
+	dirs := config.Dirs{Config: t.TempDir(), State: t.TempDir()}
+	keys := make([]Key, 8)
+	var starting sync.WaitGroup
+	for i := range keys {
+		starting.Go(func() { keys[i], _ = findKey(dirs) })
+	}
+	starting.Wait()
+	for _, key := range keys {
+		if key != keys[0] || key.Weak() {
+			t.Fatalf("the keys are %v", keys)
 		}
 	}
 }
