@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -16,6 +15,7 @@ import (
 	"maki/cmd/maki/eval"
 	"maki/internal/text"
 	"maki/providers/registry"
+	"maki/session"
 )
 
 func (a *app) evalCommand() *cobra.Command {
@@ -84,6 +84,9 @@ func (a *app) modelsToCompare(cmd *cobra.Command, named []string) (models []stri
 	if models != nil {
 		return models, nil
 	}
+	if cmd.Flags().Changed("models") {
+		return nil, session.Invalid("--models names no model")
+	}
 	if a.settings.Model != "" {
 		return []string{a.settings.Model}, nil
 	}
@@ -95,8 +98,7 @@ func (a *app) modelsToCompare(cmd *cobra.Command, named []string) (models []stri
 	if spec == "" {
 		return nil, registry.ErrNoModel
 	}
-	catalog.Await(cmd.Context(), spec) // It may name only a provider, and the report should name the model.
-	return []string{cmp.Or(catalog.Describe(spec).Spec(), spec)}, nil
+	return []string{spec}, nil
 }
 
 func listSuites(only string, asJSON bool) error {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/text/unicode/norm"
 	"mvdan.cc/sh/v3/syntax"
 
 	"maki/internal/text"
@@ -46,8 +47,8 @@ func (t trial) fault(ctx context.Context, answer string) (string, error) {
 	return "", nil
 }
 
-// fold goes through upper case, since some letters have two lower ones.
-func fold(s string) string { return strings.ToLower(strings.ToUpper(s)) }
+// fold goes through upper case, since some letters have two lower ones. An accent may be written in two ways too.
+func fold(s string) string { return norm.NFC.String(strings.ToLower(strings.ToUpper(s))) }
 
 // check runs a command as the bash tool would, but unasked, and with the answer as its input.
 func (t trial) check(ctx context.Context, script, answer string) (fault string, err error) {

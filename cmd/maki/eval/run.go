@@ -80,6 +80,9 @@ func Evaluate(ctx context.Context, host *session.Host, plan Plan) (*Report, erro
 		defer os.RemoveAll(scratch)
 		scratch, err = filepath.Abs(scratch)
 	}
+	if err == nil {
+		err = fence(host.Dirs, scratch)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -87,11 +90,18 @@ func Evaluate(ctx context.Context, host *session.Host, plan Plan) (*Report, erro
 	host.Isolate(r.stateDir())
 
 	var runs []Run
+	var unusable []error
 	total := len(plan.Models) * len(plan.Suite.Cases) * plan.Runs
 	for _, model := range plan.Models {
 		plan.Progress(len(runs), total, model+": warming up")
-		if err := r.warm(ctx, model); err != nil && ctx.Err() == nil {
-			return nil, err
+		model, fault, judgeFault := r.warm(ctx, model)
+		if _, misconfigured := errors.AsType[*config.Error](fault); misconfigured {
+			unusable = append(unusable, fault)
+		}
+		if judgeFault != nil && ctx.Err() == nil {
+			return nil, &config.Error{Source: "--judge", Err: judgeFault}
+		} else if len(unusable) == len(plan.Models) { // Else it shows in the model's runs, and spoils no other's.
+			return nil, unusable[0]
 		}
 		for _, c := range plan.Suite.Cases {
 			for number := 1; number <= plan.Runs; number++ {
@@ -107,24 +117,31 @@ func Evaluate(ctx context.Context, host *session.Host, plan Plan) (*Report, erro
 	return summarize(plan, runs, false), nil
 }
 
+// fence keeps a repository around the scratch folder from being the cases' project.
+// Neither Maki nor git looks above a .git, even an empty one.
+func fence(dirs config.Dirs, scratch string) error {
+	if project, err := config.OpenProject(dirs, scratch); err == nil && session.SameDir(project.Root, scratch) {
+		return nil
+	}
+	return os.WriteFile(filepath.Join(scratch, ".git"), nil, 0o600)
+}
+
 func (r runner) stateDir() string { return filepath.Join(r.scratch, "state") }
 
-// warm returns only a fault that would spoil every model's runs. The model's own shows in its runs.
-func (r runner) warm(ctx context.Context, model string) error {
-	var judgeErr error
-	err := r.within(ctx, model, warmUp, func(t trial) error {
+// warm tries a model and looks the judge up. It returns the model's full name, if only its provider was given.
+func (r runner) warm(ctx context.Context, model string) (name string, fault, judgeFault error) {
+	name = model
+	fault = r.within(ctx, model, warmUp, func(t trial) error {
 		_, err := t.converse(ctx)
+		if found := t.session.Options().Model; found.Provider == model && found.ID != "" {
+			name = found.Spec()
+		}
 		if r.Judge != "" {
-			_, judgeErr = t.session.Model(r.Judge)
+			_, judgeFault = t.session.Model(r.Judge)
 		}
 		return err
 	})
-	if _, misconfigured := errors.AsType[*config.Error](err); misconfigured {
-		return err
-	} else if judgeErr != nil {
-		return &config.Error{Source: "--judge", Err: judgeErr}
-	}
-	return nil
+	return name, fault, judgeFault
 }
 
 func (r runner) run(ctx context.Context, model string, c Case, number int) Run {
