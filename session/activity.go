@@ -19,11 +19,11 @@ const (
 // census counts a session's background work.
 type census struct{ working, standingBy atomic.Int32 }
 
-// Activity returns what the session is doing.
+// Activity returns what the session is doing. It does not wait for a slow client.
 func (s *Session) Activity() Activity {
 	// In this order, since background work starts the run for its last report before it ends.
 	switch {
-	case s.census.working.Load() > 0, s.expected() != nil, s.mailbox.occupied():
+	case s.census.working.Load() > 0, s.mailbox.occupied():
 		return Working
 	case s.census.standingBy.Load() > 0:
 		return StandingBy

@@ -140,7 +140,7 @@ type expectation struct {
 // Expect says that some work will send reports that wake. The returned function
 // withdraws that, and must be called after the work's last report.
 func (s *Session) Expect(name string) (withdraw func()) {
-	e := &expectation{name: name}
+	e, release := &expectation{name: name}, s.Occupy()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.expectations = append(s.expectations, e)
@@ -149,6 +149,7 @@ func (s *Session) Expect(name string) (withdraw func()) {
 		s.expectations = slices.DeleteFunc(s.expectations, func(other *expectation) bool { return other == e })
 		s.mu.Unlock()
 		s.nudge(false)
+		release()
 	}
 }
 
