@@ -148,7 +148,8 @@ func (st *seat) close(why session.Ending) {
 	}
 	rt := st.rt.Load()
 	st.end(rt, reason)
-	st.m.jobs.stopAll(func(j *job) bool { return j.seat == st })
+	// Those that have ended go too, or they would keep the session in memory.
+	st.m.jobs.stopAll(func(j *job) bool { return j.seat == st || j.startedIn == st.s.ID && !j.running() })
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
 	if rt.focused == st {
