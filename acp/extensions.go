@@ -72,7 +72,7 @@ func (t *thread) goalChanged(g *goal.Goal) {
 func (a *agent) unprompted(t *thread) (done func(session.Outcome), wait func()) {
 	s, ended := t.session, make(chan struct{})
 	return func(outcome session.Outcome) {
-		s.ShowFailure(outcome)
+		s.ShowFailure(outcome.Err)
 		close(ended)
 	}, func() { a.drain(ended) }
 }

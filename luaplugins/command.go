@@ -159,7 +159,7 @@ func (c *call) invokeBuiltIn(st *seat, name, args string) error {
 		e.hold()
 	}
 	done := func(o session.Outcome) {
-		st.s.ShowFailure(o)
+		st.s.ShowFailure(o.Err)
 		if e.rt.commandsOpen.Add(-1); e.command != nil {
 			e.release()
 		}

@@ -67,7 +67,7 @@ func (c *call) say(message string) {
 		c.rt.complain(c.o.String() + ": " + message)
 	case st.s.Context().Err() != nil:
 	case host.command != nil && host.ctx.Err() == nil:
-		st.s.ShowFailure(session.Outcome{Err: st.s.Answer(message)})
+		st.s.ShowFailure(st.s.Answer(message))
 	default:
 		st.s.Tell(message)
 	}

@@ -47,9 +47,3 @@ func (s *Session) StandBy(serve func(context.Context)) {
 		serve(ctx)
 	})
 }
-
-func (m *mailbox) occupied() bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.current() != nil || len(m.asides) > 0
-}

@@ -143,7 +143,7 @@ func (s *Session) addRules(rules []permission.Rule) error {
 
 // banInProject also writes deny rules to the project's file, if the project is trusted.
 func (s *Session) banInProject(rules []permission.Rule) {
-	c := s.setup.Load()
+	c := s.config.Load()
 	if c.saved != config.Trusted {
 		return
 	}

@@ -92,30 +92,38 @@ func cost(u providers.Usage) string {
 }
 
 func (s *Session) context(*Invocation) (string, error) {
-	system, specs := s.framing().around(s.instructions(), s.guide(s.ctx, s.promptID)), s.toolSpecs()
+	system := providers.Estimate(providers.Text(s.framing().around(s.instructions(), s.guide(s.ctx, s.promptID))))
+	definitions := providers.EstimateTools(s.toolSpecs())
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	shares := []int{providers.Estimate(providers.Text(system)), providers.EstimateTools(specs), 0, 0, 0, 0}
+	summary, byRole := 0, map[providers.Role]int{}
 	for i, m := range s.state.conversation.Messages() {
-		share := map[providers.Role]int{providers.User: 3, providers.Assistant: 4, providers.Tool: 5}[m.Role]
 		if i == 0 && s.state.folded {
-			share = 2
+			summary = providers.Estimate(m.Parts...)
+		} else {
+			byRole[m.Role] += providers.Estimate(m.Parts...)
 		}
-		shares[share] += providers.Estimate(m.Parts...)
 	}
 	used, window := s.state.size(), s.windowLocked()
-	table := "| Part | Tokens, estimated |\n|---|--:|"
-	for i, name := range []string{"System prompt and instructions", "Tool definitions", "Summary and pins", "Your messages and notes", "The model's replies", "Tool results"} {
-		table += fmt.Sprintf("\n| %s | %d |", name, shares[i])
-	}
 	if s.state.conversation.Len() == 0 {
-		used = shares[0] + shares[1]
+		used = system + definitions
 	}
-	return fmt.Sprintf("The context holds %d of %d tokens (%d%%). Compaction begins at %d.\n\n%s", used, window, 100*used/window, s.compactionLimit(window), table), nil
+	const report = `The context holds %d of %d tokens (%d%%). Compaction begins at %d.
+
+| Part | Tokens, estimated |
+|---|--:|
+| System prompt and instructions | %d |
+| Tool definitions | %d |
+| Summary and pins | %d |
+| Your messages and notes | %d |
+| The model's replies | %d |
+| Tool results | %d |`
+	return fmt.Sprintf(report, used, window, 100*used/window, s.compactionLimit(window),
+		system, definitions, summary, byRole[providers.User], byRole[providers.Assistant], byRole[providers.Tool]), nil
 }
 
 func (s *Session) permissions(*Invocation) (string, error) {
-	if err := s.configure(); err != nil {
+	if err := s.Configure(); err != nil {
 		return "", err
 	}
 	policy := s.policy.Load()
@@ -127,7 +135,7 @@ func (s *Session) permissions(*Invocation) (string, error) {
 		}
 		lines = append(lines, fmt.Sprintf("- %s %s %s, from %s", verb, r.Tool, text.Code(r.Pattern), r.Source()))
 	}
-	if c := s.setup.Load(); c.needsTrust {
+	if c := s.config.Load(); c.needsTrust {
 		lines = append(lines, "\n"+text.Code(c.project.Dir())+" is not trusted, so only its deny rules apply.")
 	}
 	return strings.Join(lines, "\n"), nil

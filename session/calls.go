@@ -83,14 +83,15 @@ func (t *turn) runCalls(parts []providers.Part, cut bool) error {
 		if cut && i == len(parts)-1 {
 			c.mistake = errors.New("the reply reached its length limit inside this call, so it was not run; do the work in smaller steps")
 		}
-		if errs[i] = t.commit(record{Call: &c.CallStarted}); errs[i] != nil {
+		errs[i] = t.commit(record{Call: &c.CallStarted})
+		if errs[i] != nil {
 			break
 		}
 		finish := func() {
-			errs[i] = t.guard(func() (Stop, error) {
+			errs[i] = t.safely(func() error {
 				_, err := t.finish(t.ctx, c)
-				return "", err
-			}).Err
+				return err
+			})
 			if errs[i] != nil {
 				failed.Store(true)
 			}
@@ -111,7 +112,7 @@ func (t *turn) runCalls(parts []providers.Part, cut bool) error {
 
 func (s *Session) newUse(id, name, args string) *Use {
 	u := &Use{ID: id, Name: name, Args: args, Audience: s.audience, session: s}
-	if t := findTool(s.kit.Load().tools, name); t != nil && t.Serves(s.audience) {
+	if t := tools.Find(s.kit.Load().tools, name); t != nil && t.Serves(s.audience) {
 		u.Tool = t
 	}
 	if s.parent != nil {
@@ -145,14 +146,16 @@ func (s *Session) prepare(ctx context.Context, u *Use) *call {
 // finish takes an announced call through the gate, runs it, and saves its
 // result. Its error is one that must end the turn.
 func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err error) {
-	ctx, failure := context.WithValue(ctx, useKey{}, c.use), c.mistake
+	ctx = context.WithValue(ctx, useKey{}, c.use)
+	failure := c.mistake
 	if failure == nil {
 		if failure, err = s.authorize(ctx, c); err != nil {
 			return result, err
 		}
 	}
 	ended := &CallEnded{ID: c.ID, Refused: failure != nil}
-	if failure = cmp.Or(ctx.Err(), failure); failure == nil {
+	failure = cmp.Or(ctx.Err(), failure)
+	if failure == nil {
 		// After a power cut, the log must still show that this call began.
 		if !c.use.Tool.ReadOnly {
 			if err := s.root().sync(); err != nil {
@@ -179,9 +182,11 @@ func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err
 		}
 	}
 	result.Text = s.host.Secrets.Mask(result.Text)
-	if ended.Result, ended.Print = result, resultPrint(cmp.Or(result.Gist, result.Text)); c.repeat != nil {
-		ended.Text += c.repeat.observe(ended.Print)
-		ended.Print ^= c.repeat.call
+	ended.Result = result
+	ended.Fingerprint = resultFingerprint(cmp.Or(result.Gist, result.Text))
+	if c.repeat != nil {
+		ended.Text += c.repeat.observe(ended.Fingerprint)
+		ended.Fingerprint ^= c.repeat.call
 	}
 	return result, s.commit(record{Result: ended})
 }
@@ -189,20 +194,28 @@ func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err
 // Perform runs a call that the user has asked for themselves, within a run. It
 // shows like one of the model's, and asks nothing, but deny rules still apply.
 func (s *Session) Perform(ctx context.Context, tool *tools.Tool, prepared *tools.Call) (tools.Result, error) {
-	c := &call{use: &Use{ID: "own_" + newMessageID(), Name: tool.Name, Tool: tool, session: s}, prepared: prepared, approved: true}
-	c.CallStarted = CallStarted{ID: c.use.ID, Name: tool.Name, Kind: tool.Kind, View: prepared.View}
-	return s.announceAndFinish(ctx, c)
+	id := newOwnCallID()
+	return s.announceAndFinish(ctx, &call{
+		CallStarted: CallStarted{ID: id, Name: tool.Name, Kind: tool.Kind, View: prepared.View},
+		use:         &Use{ID: id, Name: tool.Name, Tool: tool, session: s},
+		prepared:    prepared,
+		approved:    true,
+	})
 }
+
+// newOwnCallID names a call that no reply has made.
+func newOwnCallID() string { return "own_" + newMessageID() }
 
 // maxDepth bounds calls that make calls.
 const maxDepth = 8
 
 // Call makes a call from within u, which passes the filters and the gate as the model's do.
 func (u *Use) Call(ctx context.Context, name, args string, compact bool) (tools.Result, error) {
-	inner := u.session.newUse("own_"+newMessageID(), name, args)
-	if inner.Depth, inner.Compact = u.Depth+1, compact; inner.Depth > maxDepth {
+	if u.Depth >= maxDepth {
 		return tools.Result{}, fmt.Errorf("calls are nested more than %d deep", maxDepth)
 	}
+	inner := u.session.newUse(newOwnCallID(), name, args)
+	inner.Depth, inner.Compact = u.Depth+1, compact
 	return u.session.announceAndFinish(ctx, u.session.prepare(ctx, inner))
 }
 
@@ -215,7 +228,8 @@ func (s *Session) announceAndFinish(ctx context.Context, c *call) (tools.Result,
 
 // startApart announces a call that no run owns, and gives it an id.
 func (s *Session) startApart(c *CallStarted) error {
-	c.ID, c.Kind = "own_"+newMessageID(), cmp.Or(c.Kind, tools.Other)
+	c.ID = newOwnCallID()
+	c.Kind = cmp.Or(c.Kind, tools.Other)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.apart[c.ID] = true

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
+
+	"maki/internal/text"
 )
 
 // Invocation is one use of a slash command.
@@ -40,20 +41,22 @@ func (inv *Invocation) Send(message ...Block) error {
 	for i := range message {
 		message[i].Unseen = true
 	}
-	err = inv.session.SuggestTitle(inv.typed)
-	if err == nil {
-		inv.start(message)
+	if err := inv.session.SuggestTitle(inv.typed); err != nil {
+		return err
 	}
-	return err
+	inv.start(message)
+	return nil
 }
 
 func (inv *Invocation) start(message []Block) context.Context {
 	inv.mu.Lock()
 	defer inv.mu.Unlock()
 	e := entry{prompt: append(message, inv.attached...), started: inv.done}
-	if inv.attached = nil; inv.deferred {
+	inv.attached = nil
+	if inv.deferred {
 		ended := make(chan Outcome, 1)
-		inv.runs, e.started = append(inv.runs, ended), func(o Outcome) { ended <- o }
+		inv.runs = append(inv.runs, ended)
+		e.started = func(o Outcome) { ended <- o }
 	}
 	if message != nil || inv.deferred {
 		e.joined = e.started
@@ -69,11 +72,12 @@ func (inv *Invocation) Defer(work func(context.Context) (string, error)) {
 	s := inv.session
 	inv.started, inv.deferred = true, true
 	s.aside(inv.done, func(ctx context.Context) Outcome {
-		outcome := s.explain(s.guard(func() (Stop, error) {
+		outcome := s.explain(s.outcomeOf(func() (Stop, error) {
 			answer, err := work(ctx)
 			if ctx.Err() != nil && s.ctx.Err() == nil || errors.Is(err, context.Canceled) {
 				return Cancelled, nil
-			} else if err != nil {
+			}
+			if err != nil {
 				return "", err
 			}
 			return EndTurn, s.Answer(answer)
@@ -96,11 +100,11 @@ func (inv *Invocation) Defer(work func(context.Context) (string, error)) {
 // aside does work for a prompt beside any run, until it ends or is cancelled.
 func (s *Session) aside(done func(Outcome), work func(context.Context) Outcome) {
 	ctx, cancel := context.WithCancel(s.ctx)
-	s.mailbox.aside(ctx, cancel)
+	s.mailbox.beginAside(ctx, cancel)
 	s.spawn(func() {
 		defer cancel()
 		outcome := work(ctx)
-		s.mailbox.aside(ctx, nil)
+		s.mailbox.endAside(ctx)
 		done(outcome)
 	})
 }
@@ -113,8 +117,8 @@ func (s *Session) obey(c Command, args string, blocks []Block, done func(Outcome
 			call.attached = append(call.attached, b)
 		}
 	}
-	outcome := s.guard(func() (Stop, error) {
-		if err := s.commit(record{User: &userRecord{UserMessage: UserMessage{newMessageID(), blocks}, Local: true}}); err != nil {
+	outcome := s.outcomeOf(func() (Stop, error) {
+		if err := s.commitUnsent(blocks); err != nil {
 			return "", err
 		}
 		return EndTurn, s.invoke(c, call)
@@ -133,7 +137,7 @@ func (inv *Invocation) taken() bool {
 // explain turns a mistake in a command into a message, which the user reads where they typed it.
 func (s *Session) explain(outcome Outcome) Outcome {
 	if mistake, ok := errors.AsType[InvalidError](outcome.Err); ok {
-		outcome = s.guard(func() (Stop, error) { return EndTurn, s.Answer("Error: " + mistake.Error()) })
+		outcome = s.outcomeOf(func() (Stop, error) { return EndTurn, s.Answer("Error: " + mistake.Error()) })
 		outcome.Mistaken = true
 	}
 	return outcome
@@ -187,9 +191,11 @@ func (s *Session) FindCommand(name string) (Command, bool) {
 // that starts with a slash, such as a path, is for the model.
 func (s *Session) command(blocks []Block) (c Command, args string, ok bool) {
 	name, args := slashed(blocks)
-	if c, ok = s.FindCommand(name); !ok {
+	c, ok = s.FindCommand(name)
+	if !ok {
 		c, _ = s.FindCommand(strings.TrimSuffix(name, Bang))
-		ok, args = c.Bang, Bang+" "+args
+		ok = c.Bang
+		args = Bang + " " + args
 	}
 	return c, args, ok && (c.Takes == nil || c.Takes(args))
 }
@@ -208,7 +214,5 @@ func slashed(blocks []Block) (name, args string) {
 			line.WriteString(" " + b.place() + " ") // A mention stands where it was typed.
 		}
 	}
-	typed := strings.TrimSpace(line.String())[1:]
-	name = typed[:strings.IndexFunc(typed+" ", unicode.IsSpace)]
-	return name, strings.TrimSpace(typed[len(name):])
+	return text.CutWord(strings.TrimSpace(line.String())[1:])
 }

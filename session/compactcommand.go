@@ -59,12 +59,14 @@ func (t *turn) compactOnRequest(asked *compactRequest) error {
 	if len(older) == 0 {
 		return t.Answer("There is nothing to compact.")
 	}
-	if t.planCompaction(Manual, before, asked.guidance); t.plan.Skip {
+	t.planCompaction(Manual, before, asked.guidance)
+	if t.plan.Skip {
 		return t.Answer("A plugin has skipped the compaction.")
 	}
 	summary, err := t.summarize(older, t.model.Window/2)
 	if err != nil {
-		if err = fmt.Errorf("the conversation is unchanged, as it could not be summarised: %w", err); asked.alone || errors.Is(err, ErrHalted) || t.ctx.Err() != nil {
+		err = fmt.Errorf("the conversation is unchanged, as it could not be summarised: %w", err)
+		if asked.alone || errors.Is(err, ErrHalted) || t.ctx.Err() != nil {
 			return err
 		}
 		t.warn("%v", err)

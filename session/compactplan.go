@@ -1,10 +1,7 @@
 package session
 
 import (
-	"slices"
-
 	"maki/internal/jsonx"
-	"maki/providers"
 	"maki/session/compact"
 )
 
@@ -56,36 +53,4 @@ func (t *turn) planCompaction(reason CompactionReason, size int, asked string) {
 	}
 	t.plan.Skip = t.plan.Skip && reason != Overflow
 	t.plan.Guidance, t.plan.After = t.host.Secrets.Mask(t.plan.Guidance), t.host.Secrets.Mask(t.plan.After)
-}
-
-// collapse shrinks the tool results before the last spare messages, or those that the features choose.
-func (r room) collapse(spare int) error {
-	var results []OldResult
-	messages, inputs := r.state.conversation.Messages(), map[string]providers.Part{}
-	for i, m := range messages {
-		for _, p := range m.Parts {
-			switch p.Kind {
-			case providers.CallPart:
-				inputs[p.CallID] = p
-			case providers.ResultPart:
-				results = append(results, OldResult{p.Name, p.Text, inputs[p.CallID].Input(), i < len(messages)-spare, p.CallID})
-			}
-		}
-	}
-	planned := slices.Clone(results)
-	for _, f := range r.features() {
-		if f.Collapse != nil && results != nil {
-			f.Collapse(r.ctx, results, 4*r.budget(0.2))
-		}
-	}
-	var chosen map[string]bool
-	for i, result := range results {
-		if result.Collapse != planned[i].Collapse {
-			if chosen == nil {
-				chosen = map[string]bool{}
-			}
-			chosen[result.id] = result.Collapse
-		}
-	}
-	return r.shrink(spare, compact.OldResultSize, chosen)
 }

@@ -3,11 +3,8 @@ package session
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"maki/internal/config"
 	"maki/providers/registry"
@@ -106,9 +103,7 @@ func (h *Host) load(c *configuration, project *config.Project) error {
 }
 
 // Configure reads the configuration anew, as each prompt does.
-func (s *Session) Configure() error { return s.configure() }
-
-func (s *Session) configure() (err error) {
+func (s *Session) Configure() (err error) {
 	s.configuring.Lock()
 	defer s.configuring.Unlock()
 	h, c := s.host, new(configuration)
@@ -137,7 +132,7 @@ func (s *Session) configure() (err error) {
 	c.rules = c.projectOnly.Under(user, c.trusted)
 	c.rules.Rules = append(c.rules.Rules, c.profile.Rules...)
 	s.confine(c)
-	last := s.setup.Load()
+	last := s.config.Load()
 	if last != nil && last.project.Digest() == c.project.Digest() {
 		c.places = last.places
 	} else {
@@ -145,7 +140,7 @@ func (s *Session) configure() (err error) {
 	}
 
 	s.mu.Lock()
-	s.setup.Store(c)
+	s.config.Store(c)
 	s.refreshPolicyLocked()
 	s.mu.Unlock()
 	if last != nil && (last.profile != c.profile || last.trusted != c.trusted) {
@@ -160,52 +155,30 @@ func (s *Session) configure() (err error) {
 
 // reconfigure reads the configuration anew, and asks about an untrusted project.
 func (s *Session) reconfigure(ctx context.Context) error {
-	s.setup.Load().catalog.LoadCached(ctx) // It names variables that hold keys.
-	if err := s.configure(); err != nil {
+	s.Catalog().LoadCached(ctx) // It names variables that hold keys.
+	if err := s.Configure(); err != nil {
 		return err
 	}
-	if c := s.setup.Load(); c.awaitsTrust {
+	if c := s.config.Load(); c.awaitsTrust {
 		return s.askTrust(ctx, c)
 	}
 	return nil
 }
 
-// showWarnings warns of what will have no effect.
-func (s *Session) showWarnings(ctx context.Context) {
-	s.mu.Lock()
-	c, k, warnings := s.setup.Load(), s.kit.Load(), s.warnings
-	s.warnings = nil
-	s.mu.Unlock()
-	for _, warning := range slices.Concat(warnings, c.catalog.Warnings, k.clashWarnings()) {
-		s.warnOnce(warning)
-	}
-	if c.needsTrust && c.saved != config.Distrusted && ctx.Err() == nil {
-		s.warnOnce(fmt.Sprintf("The project %s is not trusted, so of its Maki files and skills only the deny rules apply. Run `maki trust` there to trust it.", c.project.Root))
-	}
-	if !c.needsTrust && slices.Contains(slices.Collect(maps.Values(c.projectOnly.Defaults)), permission.Allow) {
-		s.warnOnce(`A project cannot set default = "allow", so that line of its permissions.toml has no effect.`)
-	}
-	for _, r := range c.rules.Rules {
-		if !k.knows(r.Tool) && !c.settings.Disabled[r.Tool] && !permission.Governs(r.Tool) {
-			s.warnOnce(fmt.Sprintf("%s has rules for [%s], but there is no such tool.", r.Source(), strings.TrimSpace(r.Tool)))
-		}
-	}
-}
-
 // Settings are those of maki.setup, under the flags.
-func (s *Session) Settings() *config.Setup { return s.setup.Load().settings }
+func (s *Session) Settings() *config.Setup { return s.config.Load().settings }
 
 // Profile is what the user's Lua had set up when the configuration was last read.
-func (s *Session) Profile() *Profile { return s.setup.Load().profile }
+func (s *Session) Profile() *Profile { return s.config.Load().profile }
 
 // Project returns the session's project, and whether it is trusted.
 func (s *Session) Project() (_ *config.Project, trusted bool) {
-	c := s.setup.Load()
+	c := s.config.Load()
 	return c.project, c.trusted
 }
 
 // Catalog is the session's providers, and its environment.
-func (s *Session) Catalog() *registry.Catalog { return s.setup.Load().catalog }
+func (s *Session) Catalog() *registry.Catalog { return s.config.Load().catalog }
 
 // ChildEnv is the environment for a process: the session's, less its secrets.
 func (s *Session) ChildEnv() []string { return s.Catalog().ChildEnv() }

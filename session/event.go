@@ -75,8 +75,8 @@ type CallEnded struct {
 	Own bool `json:"-"` // Maki made the call, not the model.
 
 	// Live only.
-	Refused bool   `json:"-"` // It never ran: it was denied, or its arguments were wrong.
-	Print   uint64 `json:"-"` // The same for the same call with the same result.
+	Refused     bool   `json:"-"` // It never ran: it was denied, or its arguments were wrong.
+	Fingerprint uint64 `json:"-"` // The same for the same call with the same result.
 }
 
 // PlanChanged carries the whole plan.

@@ -28,14 +28,17 @@ func (t *turn) retries(standby bool) providers.Retries {
 // chooseModels lists the turn's model and those of its fallbacks that can be used.
 func (t *turn) chooseModels() error {
 	_, chosen, err := t.catalog.Connect(t.ctx, t.picked.Model, nil)
-	if t.models = []string{chosen.Spec()}; err != nil {
+	t.models = []string{chosen.Spec()}
+	if err != nil {
 		return err
 	}
 	for _, spec := range t.catalog.Fallbacks() {
 		t.catalog.Await(t.ctx, spec)
 		if err := t.catalog.Check(spec); err != nil {
 			t.warnOnce(fmt.Sprintf("The fallback %s cannot be used: %v", spec, err))
-		} else if spec = t.catalog.Describe(spec).Spec(); !slices.Contains(t.models, spec) {
+			continue
+		}
+		if spec := t.catalog.Describe(spec).Spec(); !slices.Contains(t.models, spec) {
 			t.models = append(t.models, spec)
 		}
 	}

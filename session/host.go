@@ -57,11 +57,16 @@ type Host struct {
 // NewHost returns a Host whose work is cancelled when ctx ends.
 func NewHost(ctx context.Context, dirs config.Dirs, settings config.Settings, secrets *secret.Set, log *zap.Logger, extensions ...Extension) *Host {
 	return &Host{
-		Dirs: dirs, Settings: settings, Secrets: secrets, Log: log, Waits: Waits{Hold: 10 * time.Minute, Question: time.Minute},
-		ctx: ctx, extensions: append([]Extension{workspaceTools, builtins}, extensions...),
-		registry: registry.New(ctx, dirs, secrets, log),
-		store:    store.Store{Dir: dirs.Own("sessions"), Secrets: secrets},
-		open:     map[string]*Session{},
+		Dirs:       dirs,
+		Settings:   settings,
+		Secrets:    secrets,
+		Log:        log,
+		Waits:      Waits{Hold: 10 * time.Minute, Question: time.Minute},
+		ctx:        ctx,
+		extensions: append([]Extension{workspaceTools, builtins}, extensions...),
+		registry:   registry.New(ctx, dirs, secrets, log),
+		store:      store.Store{Dir: dirs.Own("sessions"), Secrets: secrets},
+		open:       map[string]*Session{},
 	}
 }
 
@@ -100,7 +105,7 @@ func (h *Host) New(setup Setup) (*Session, error) {
 		return nil, err
 	}
 	s.ensureModel()
-	if c := s.setup.Load(); !c.provisional() {
+	if c := s.config.Load(); !c.provisional() {
 		err = c.catalog.Check(s.ModelSpec())
 	}
 	if err == nil {
@@ -137,15 +142,7 @@ func (h *Host) Load(setup Setup, replay bool) (*Session, error) {
 		return nil, errors.Join(err, log.Close())
 	}
 	s.log = log
-	if err = s.restore(replay); err == nil {
-		s.settleModel()
-	}
-	for _, f := range s.features() {
-		if f.Open != nil && err == nil {
-			err = f.Open()
-		}
-	}
-	if err != nil {
+	if err := s.resume(replay); err != nil {
 		s.release()
 		return nil, errors.Join(err, log.Close())
 	}
@@ -236,7 +233,8 @@ func (h *Host) planPath(id string) string { return filepath.Join(h.records().Sta
 
 // SetTitle renames a session, open or not, and returns the title as stored.
 func (h *Host) SetTitle(id, title string) (string, error) {
-	if title = text.Line(h.Secrets.Mask(title), store.MaxTitle); title == "" {
+	title = text.Line(h.Secrets.Mask(title), store.MaxTitle)
+	if title == "" {
 		return "", Invalid("the title is empty")
 	}
 	if s, err := h.Get(id); err == nil {
@@ -270,3 +268,6 @@ func (h *Host) List(dir string, after store.Info) iter.Seq[store.Info] {
 
 // Export writes a session's log.
 func (h *Host) Export(id string, to io.Writer) error { return h.store.Export(id, to) }
+
+// Saved returns the header of a session, which may be open, here or elsewhere.
+func (h *Host) Saved(id string) (store.Header, error) { return h.store.Header(id) }

@@ -18,7 +18,8 @@ func (s *Session) Prompt(blocks []Block, done func(Outcome)) {
 	}
 	// The command may belong to something that has yet to load, or want to list it.
 	name, _ := slashed(blocks)
-	if _, known := s.FindCommand(name); name == "" || s.parent != nil || known && !s.setup.Load().profile.Pending {
+	_, known := s.FindCommand(name)
+	if name == "" || s.parent != nil || known && !s.Profile().Pending {
 		for _, warning := range s.kit.Load().clashWarnings() { // The user may have meant a plugin's command.
 			s.warnOnce(warning)
 		}
@@ -26,15 +27,16 @@ func (s *Session) Prompt(blocks []Block, done func(Outcome)) {
 		return
 	}
 	s.aside(done, func(ctx context.Context) Outcome {
-		unready := s.guard(func() (Stop, error) { return "", s.Ready(ctx) })
+		err := s.safely(func() error { return s.Ready(ctx) })
 		if ctx.Err() != nil {
 			return Outcome{Stop: Cancelled}
 		}
-		if unready.Err != nil && !s.IsCommand(blocks) {
-			return unready
+		if err != nil && !s.IsCommand(blocks) {
+			return Outcome{Err: err}
 		}
 		ended := make(chan Outcome, 1)
-		if s.dispatch(blocks, func(o Outcome) { ended <- o }); ctx.Err() != nil {
+		s.dispatch(blocks, func(o Outcome) { ended <- o })
+		if ctx.Err() != nil {
 			s.Cancel() // It came too early to reach this work.
 		}
 		return <-ended
@@ -78,7 +80,8 @@ func (s *Session) accept(blocks []Block) ([]Block, error) {
 }
 
 func (s *Session) post(e entry) (r *run, isNew bool) {
-	if r, isNew = s.mailbox.post(s.ctx, e); isNew {
+	r, isNew = s.mailbox.post(s.ctx, e)
+	if isNew {
 		s.spawn(func() { s.run(r) })
 	}
 	return r, isNew
@@ -88,20 +91,32 @@ func (s *Session) post(e entry) (r *run, isNew bool) {
 func (s *Session) screen(ctx context.Context, r *run) (prompts [][]Block, dropped bool, err error) {
 	taken := s.mailbox.take(r)
 	for _, blocks := range taken {
-		admitted, objection := blocks, error(nil)
-		for _, f := range s.features() {
-			if f.Admit != nil && objection == nil && s.parent == nil {
-				admitted, objection = f.Admit(ctx, admitted)
-			}
-		}
-		if objection == nil {
-			admitted, objection = s.accept(admitted)
-		}
+		admitted, objection := s.filterPrompt(ctx, blocks)
 		if objection == nil {
 			prompts = append(prompts, admitted)
-		} else if err = s.commit(record{User: &userRecord{UserMessage: UserMessage{newMessageID(), blocks}, Local: true}}); err == nil {
+			continue
+		}
+		if err = s.commitUnsent(blocks); err == nil {
 			err = s.Say("The message was not sent: " + objection.Error())
 		}
 	}
 	return prompts, taken != nil && prompts == nil, err
+}
+
+// filterPrompt returns what the features make of a prompt, or the first objection to it.
+func (s *Session) filterPrompt(ctx context.Context, blocks []Block) (_ []Block, objection error) {
+	for _, f := range s.features() {
+		if f.Admit == nil || s.parent != nil {
+			continue
+		}
+		if blocks, objection = f.Admit(ctx, blocks); objection != nil {
+			return nil, objection
+		}
+	}
+	return s.accept(blocks)
+}
+
+// commitUnsent saves and shows a message of the user's that the model will not get.
+func (s *Session) commitUnsent(blocks []Block) error {
+	return s.commit(record{User: &userRecord{UserMessage: UserMessage{newMessageID(), blocks}, Local: true}})
 }

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"context"
 	"maps"
 	"slices"
 
@@ -38,9 +37,4 @@ func (s *Session) confine(c *configuration) {
 	maps.Copy(disabled, c.settings.Disabled)
 	disabled[remoteFeature], disabled["mcp"] = true, true
 	c.settings.Disabled, c.settings.Yolo = disabled, s.host.Settings.Yolo
-}
-
-// BetweenRuns returns a context for Consult when no run is under way.
-func BetweenRuns(ctx context.Context) context.Context {
-	return context.WithValue(ctx, runKey{}, new(run))
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -33,15 +32,15 @@ func (s *Session) Refresh() {
 	defer s.refreshing.Unlock()
 	k := assemble(s.extensions, s.Settings())
 	last := s.kit.Swap(k)
-	if last != nil && s.ctx.Err() == nil && !slices.EqualFunc(last.commands, k.commands, func(a, b Command) bool {
-		return a.Name == b.Name && a.Description == b.Description && a.Hint == b.Hint
-	}) {
+	same := func(a, b Command) bool { return a.Name == b.Name && a.Description == b.Description && a.Hint == b.Hint }
+	if last != nil && s.ctx.Err() == nil && !slices.EqualFunc(last.commands, k.commands, same) {
 		s.show(CommandsChanged{k.commands})
 	}
 }
 
 func assemble(features []Feature, settings *config.Setup) *kit {
-	k, holders := &kit{clashes: map[clash][]string{}}, map[string]clash{}
+	k := &kit{clashes: map[clash][]string{}}
+	holders := map[string]clash{}
 	claim := func(f Feature, name, plugin string) bool {
 		bare := strings.TrimPrefix(name, "/")
 		switch holder, taken := holders[name]; {
@@ -79,17 +78,16 @@ func assemble(features []Feature, settings *config.Setup) *kit {
 	}
 	allowed, forbidden := settings.Agent.AllowedTools, settings.Agent.DisallowedTools
 	k.tools = slices.DeleteFunc(slices.Clone(k.all), func(t *tools.Tool) bool {
-		return len(allowed) > 0 && !slices.ContainsFunc(allowed, names(t)) || slices.ContainsFunc(forbidden, names(t))
+		named := func(name string) bool { return meansTool(name, t) }
+		return len(allowed) > 0 && !slices.ContainsFunc(allowed, named) || slices.ContainsFunc(forbidden, named)
 	})
 	return k
 }
 
-// names returns a test of whether the user means a tool.
-func names(t *tools.Tool) func(string) bool {
-	return func(name string) bool {
-		local := permission.ToolName(name)
-		return name == t.Name || local == t.Name || t.Plugin == "" && tools.RemotePrefix+local == t.Name
-	}
+// meansTool reports whether a name in the user's settings stands for a tool.
+func meansTool(name string, t *tools.Tool) bool {
+	local := permission.ToolName(name)
+	return name == t.Name || local == t.Name || t.Plugin == "" && tools.RemotePrefix+local == t.Name
 }
 
 // Ready brings the configuration and the features up to date, asking the user
@@ -117,12 +115,12 @@ func (s *Session) Ready(ctx context.Context) error {
 	}
 	s.Refresh()
 	s.showWarnings(ctx)
-	return cmp.Or(s.setup.Load().profile.Err, s.checkToolNames())
+	return cmp.Or(s.Profile().Err, s.checkToolNames())
 }
 
 // knows reports whether a name in the user's settings is a tool's, in this session or in others.
 func (k *kit) knows(name string) bool {
-	return slices.ContainsFunc(k.all, func(t *tools.Tool) bool { return names(t)(name) }) || config.IsBuiltIn(permission.ToolName(name))
+	return slices.ContainsFunc(k.all, func(t *tools.Tool) bool { return meansTool(name, t) }) || config.IsBuiltIn(permission.ToolName(name))
 }
 
 func (s *Session) checkToolNames() error {
@@ -142,8 +140,8 @@ func (s *Session) checkToolNames() error {
 
 // clashWarnings say how to choose a plugin's names over those that stand.
 func (k *kit) clashWarnings() (warnings []string) {
-	for c := range maps.Keys(k.clashes) {
-		lost := strings.Join(k.clashes[c], ", ")
+	for c, names := range k.clashes {
+		lost := strings.Join(names, ", ")
 		if c.other != "" {
 			warnings = append(warnings, fmt.Sprintf("The plugins %s and %s both have %s. That of %[1]s is used.", c.other, c.plugin, lost))
 		} else {
@@ -160,13 +158,6 @@ func (s *Session) features() []Feature { return s.kit.Load().features }
 // Tools returns the tools that an audience may call.
 func (s *Session) Tools(audience tools.Audience) []*tools.Tool {
 	return slices.DeleteFunc(slices.Clone(s.kit.Load().tools), func(t *tools.Tool) bool { return !t.Serves(audience) })
-}
-
-func findTool(list []*tools.Tool, name string) *tools.Tool {
-	if i := slices.IndexFunc(list, func(t *tools.Tool) bool { return t.Name == name }); i >= 0 {
-		return list[i]
-	}
-	return nil
 }
 
 func (s *Session) offered() []*tools.Tool {

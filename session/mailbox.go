@@ -89,10 +89,12 @@ type entry struct {
 func (m *mailbox) post(ctx context.Context, e entry) (r *run, isNew bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	r, waiter := m.current(), e.joined
-	if isNew = r == nil || r.woken; isNew && e.joinOnly {
+	r = m.current()
+	isNew = r == nil || r.woken
+	if isNew && e.joinOnly {
 		return nil, false
 	}
+	waiter := e.joined
 	if isNew {
 		if r != nil {
 			r.cancel()
@@ -105,7 +107,8 @@ func (m *mailbox) post(ctx context.Context, e entry) (r *run, isNew bool) {
 	if waiter != nil {
 		r.waiters = append(r.waiters, waiter)
 	}
-	m.muted, m.woken, r.halted = false, 0, false
+	m.muted, m.woken = false, 0
+	r.halted = false
 	r.nudge()
 	return r, isNew
 }
@@ -157,16 +160,20 @@ func (m *mailbox) await() {
 	}
 }
 
-// aside notes how to cancel a slow command or, with nil, that it has ended.
-func (m *mailbox) aside(ctx context.Context, cancel context.CancelFunc) {
+// beginAside notes how to cancel a slow command.
+func (m *mailbox) beginAside(ctx context.Context, cancel context.CancelFunc) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.asides == nil {
 		m.asides = map[context.Context]context.CancelFunc{}
 	}
-	if m.asides[ctx] = cancel; cancel == nil {
-		delete(m.asides, ctx)
-	}
+	m.asides[ctx] = cancel
+}
+
+func (m *mailbox) endAside(ctx context.Context) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	delete(m.asides, ctx)
 }
 
 // look reports whether a run has prompts to take, and whether it must stop.
@@ -183,7 +190,10 @@ func (m *mailbox) halt(r *run, gently bool) {
 	if gently && r.prompts != nil {
 		return
 	}
-	r.halted, m.muted = true, m.muted || r == m.current()
+	r.halted = true
+	if r == m.current() {
+		m.muted = true
+	}
 	r.nudge()
 }
 
@@ -208,7 +218,9 @@ func (m *mailbox) seal(r *run) bool {
 func (m *mailbox) abandon(r *run) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.muted = m.muted || !r.sealed && r == m.runs[len(m.runs)-1]
+	if !r.sealed && r == m.runs[len(m.runs)-1] {
+		m.muted = true
+	}
 	r.sealed = true
 }
 
@@ -234,4 +246,15 @@ func (m *mailbox) cancel() {
 	for _, cancel := range m.asides {
 		cancel()
 	}
+}
+
+func (m *mailbox) occupied() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.current() != nil || len(m.asides) > 0
+}
+
+// BetweenRuns returns a context for Consult when no run is under way.
+func BetweenRuns(ctx context.Context) context.Context {
+	return context.WithValue(ctx, runKey{}, new(run))
 }

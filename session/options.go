@@ -77,17 +77,24 @@ func (s *Session) Options() Options {
 }
 
 func (s *Session) optionsLocked() Options {
-	chosen, catalog := s.chosenLocked(), s.setup.Load().catalog
+	chosen, catalog := s.chosenLocked(), s.Catalog()
 	model := catalog.Describe(chosen.Model)
 	if !s.hasLevel(chosen.Level) { // Its plugin is gone.
 		chosen.Level = permission.Normal
 	}
-	return Options{chosen.Mode, model, model.Thinking.Snap(chosen.Effort), chosen.Level, s.setup.Load().profile.Levels, catalog.Accounts(model.Provider)}
+	return Options{
+		Mode:     chosen.Mode,
+		Model:    model,
+		Effort:   model.Thinking.Snap(chosen.Effort),
+		Level:    chosen.Level,
+		Levels:   s.Profile().Levels,
+		Accounts: catalog.Accounts(model.Provider),
+	}
 }
 
 func (s *Session) hasLevel(level permission.Level) bool {
 	return level == permission.Careful || level == permission.Normal || level == permission.Yolo ||
-		slices.ContainsFunc(s.setup.Load().profile.Levels, func(l Level) bool { return l.ID == level })
+		slices.ContainsFunc(s.Profile().Levels, func(l Level) bool { return l.ID == level })
 }
 
 func (s *Session) showUsageLocked() {
@@ -105,15 +112,16 @@ func (s *Session) windowLocked() int {
 	if s.window > 0 {
 		return s.window
 	}
-	return s.setup.Load().catalog.Describe(s.chosenLocked().Model).Window
+	return s.Catalog().Describe(s.chosenLocked().Model).Window
 }
 
 // settleModel works out the default model again: the one that the session has
 // used, if that may still work, or else the one that a new session would get.
 func (s *Session) settleModel() {
 	s.mu.Lock()
-	c := s.setup.Load()
-	if s.defaultModel = s.state.epoch.Chosen; !c.provisional() && c.catalog.Check(s.defaultModel) != nil {
+	c := s.config.Load()
+	s.defaultModel = s.state.epoch.Chosen
+	if !c.provisional() && c.catalog.Check(s.defaultModel) != nil {
 		s.defaultModel = ""
 	}
 	s.mu.Unlock()
@@ -123,7 +131,7 @@ func (s *Session) settleModel() {
 // ensureModel finds a model for a session that has been given none.
 func (s *Session) ensureModel() {
 	if s.ModelSpec() == "" {
-		found := s.setup.Load().catalog.Default(s.ctx)
+		found := s.Catalog().Default(s.ctx)
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.defaultModel = found
@@ -134,7 +142,7 @@ func (s *Session) remember(spec string) {
 	if s.host.isolated != "" {
 		return
 	}
-	if err := s.setup.Load().catalog.Remember(spec); err != nil {
+	if err := s.Catalog().Remember(spec); err != nil {
 		s.logger.Warn("remember the model", zap.Error(err))
 	}
 }
@@ -143,7 +151,8 @@ func (s *Session) choose(change func(*choices)) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c, before := s.state.choices, s.chosenLocked()
-	if change(&c); c == s.state.choices {
+	change(&c)
+	if c == s.state.choices {
 		return nil
 	}
 	if err := s.commitLocked(record{Choices: &c}); err != nil {
@@ -184,14 +193,14 @@ func (s *Session) SetModel(spec string, remember bool) error {
 	if strings.TrimSpace(spec) == "" {
 		return Invalid("the model is empty; write it as provider/id")
 	}
-	if err := s.configure(); err != nil {
+	if err := s.Configure(); err != nil {
 		return err
 	}
-	catalog := s.setup.Load().catalog
+	catalog := s.Catalog()
 	ctx, cancel := context.WithTimeout(s.ctx, 5*time.Second)
 	defer cancel()
 	catalog.Await(ctx, spec)
-	if err := catalog.Check(spec); err != nil && !s.setup.Load().profile.Pending {
+	if err := catalog.Check(spec); err != nil && !s.Profile().Pending {
 		return err
 	}
 	spec = catalog.Describe(spec).Spec()

@@ -57,7 +57,8 @@ func basePrompt(id PromptID) *Prompt {
 	const delegated = "You are a subagent of Maki, a coding agent, with one task. Nobody can answer questions. Only your last message is returned, so make it complete."
 	switch id {
 	case ResearchPrompt:
-		p.Sections["identity"], p.Sections["conventions"], p.Sections["completion"] = delegated+" You investigate, and change nothing.\n", "", ""
+		p.Sections["identity"] = delegated + " You investigate, and change nothing.\n"
+		p.Sections["conventions"], p.Sections["completion"] = "", ""
 	case GeneralPrompt:
 		p.Sections["identity"] = delegated + "\n"
 	case PlanPrompt:
@@ -66,7 +67,7 @@ func basePrompt(id PromptID) *Prompt {
 	return p
 }
 
-// framing is the part of the system prompt that a change of starts a new epoch.
+// framing is the part of the system prompt that cannot change within an epoch.
 // The instructions go between its two halves.
 type framing struct {
 	before, after string
@@ -82,14 +83,16 @@ func (s *Session) frame(id PromptID) (f framing) {
 	}
 	var lines, fills []string
 	for _, name := range Sections {
-		lines, fills = append(lines, p.Sections[name]), append(fills, "{{"+name+"}}", strings.TrimSpace(p.Sections[name]))
+		lines = append(lines, p.Sections[name])
+		fills = append(fills, "{{"+name+"}}", strings.TrimSpace(p.Sections[name]))
 	}
-	if last := len(lines) - 1; p.Template == "" {
+	if p.Template == "" {
+		last := len(lines) - 1
 		return framing{before: join("\n", lines[:last]...), after: lines[last]}
 	}
 	before, after, found := strings.Cut(p.Template, "{{instructions}}")
 	fill := strings.NewReplacer(fills...).Replace
-	return framing{fill(before), fill(after), !found}
+	return framing{before: fill(before), after: fill(after), bare: !found}
 }
 
 func (s *Session) framing() framing {
@@ -120,7 +123,7 @@ func join(separator string, texts ...string) string {
 // instructions returns the project's instruction files, then the user's own.
 func (s *Session) instructions() string {
 	all := s.env.Instructions(s.ctx)
-	paths := append([]string{filepath.Join(s.host.Dirs.Config, "AGENTS.md")}, s.Settings().Instructions.For(s.host.Dirs, s.setup.Load().project)...)
+	paths := append([]string{filepath.Join(s.host.Dirs.Config, "AGENTS.md")}, s.Settings().Instructions.For(s.host.Dirs, s.config.Load().project)...)
 	for _, path := range paths {
 		own, err := config.ReadFile(path)
 		if err != nil {
@@ -163,7 +166,8 @@ func (t *turn) enterEpoch(force bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.state.conversation.SetTools(specs)
-	if t.window = t.model.Window; !force && key == t.state.epoch.Key {
+	t.window = t.model.Window
+	if !force && key == t.state.epoch.Key {
 		return nil
 	}
 	return t.commitLocked(record{Epoch: &epoch{
@@ -184,7 +188,8 @@ func (s *Session) modeNote(mode Mode) string {
 	if mode != PlanMode {
 		return Note("Plan mode is off. You may change files.")
 	}
-	added, where := s.frame(PlanPrompt), fmt.Sprintf("The only file that you may write is %q.", s.setup.Load().places.Plan)
+	added := s.frame(PlanPrompt)
+	where := fmt.Sprintf("The only file that you may write is %q.", s.config.Load().places.Plan)
 	if s.remote() != nil {
 		where = "Give the plan in your reply."
 	}
@@ -203,7 +208,8 @@ func (h *Host) Preview(setup Setup, id PromptID, mode Mode) (system string, spec
 		return "", nil, err
 	}
 	s.promptID, s.audience = id, id.Audience()
-	if system = s.framing().around(s.instructions(), s.guide(s.ctx, id)); mode == PlanMode {
+	system = s.framing().around(s.instructions(), s.guide(s.ctx, id))
+	if mode == PlanMode {
 		system += "\n\n" + s.modeNote(mode)
 	}
 	return system, s.toolSpecs(), nil
@@ -211,7 +217,13 @@ func (h *Host) Preview(setup Setup, id PromptID, mode Mode) (system string, spec
 
 // Audience returns who gets the prompt.
 func (id PromptID) Audience() tools.Audience {
-	return cmp.Or(map[PromptID]tools.Audience{ResearchPrompt: tools.Research, GeneralPrompt: tools.General}[id], tools.Main)
+	switch id {
+	case ResearchPrompt:
+		return tools.Research
+	case GeneralPrompt:
+		return tools.General
+	}
+	return tools.Main
 }
 
 // Framed returns a system prompt without the place of work, which a subagent adds.

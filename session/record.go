@@ -97,7 +97,8 @@ func (s *Session) commitLocked(r record) error {
 func (s *Session) saveLocked(r record) error {
 	if s.parent != nil {
 		return s.root().charge(r)
-	} else if s.log == nil {
+	}
+	if s.log == nil {
 		return nil
 	}
 	s.updated = time.Now()

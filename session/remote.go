@@ -58,7 +58,7 @@ func (s *Session) reachHost(ctx context.Context) {
 		w.Obey(ctx)
 	}
 	if err := w.Connect(ctx); err != nil && ctx.Err() == nil {
-		s.show(Notice{Text: s.host.Secrets.Mask(err.Error()), Warning: true})
+		s.ShowFailure(err)
 	}
 }
 

@@ -30,19 +30,20 @@ type repeat struct {
 func (r *repeats) expect(parts []providers.Part) {
 	calls := make([]repeat, len(parts))
 	for i, p := range parts {
-		calls[i].call = callPrint(p)
+		calls[i].call = callFingerprint(p)
 	}
 	if !slices.EqualFunc(r.calls, calls, func(a, b repeat) bool { return a.call == b.call }) {
 		r.calls = calls
 	}
 }
 
-// observe takes the print of a call's result, and returns a warning to add to it, if one is due.
+// observe takes the fingerprint of a call's result, and returns a warning to add to it, if one is due.
 func (r *repeat) observe(result uint64) (warning string) {
 	if result != r.result {
 		r.result, r.times = result, 0
 	}
-	if r.times++; r.times < warnRepeats {
+	r.times++
+	if r.times < warnRepeats {
 		return ""
 	}
 	return "\n" + Note(fmt.Sprintf("Warning: you have repeated this same call %d times running, with the same result. "+
@@ -53,20 +54,20 @@ func (r *repeats) stuck() bool {
 	return len(r.calls) > 0 && !slices.ContainsFunc(r.calls, func(c repeat) bool { return c.times < maxRepeats })
 }
 
-var printSeed = maphash.MakeSeed()
+var fingerprintSeed = maphash.MakeSeed()
 
-// callPrint identifies a call, however its arguments are spaced and ordered.
-func callPrint(p providers.Part) uint64 {
+// callFingerprint identifies a call, however its arguments are spaced and ordered.
+func callFingerprint(p providers.Part) uint64 {
 	args := jsonx.Raw(p.Args)
 	_ = args.Canonicalize() // Broken ones stay as they are.
-	return maphash.String(printSeed, p.Name+string(args))
+	return maphash.String(fingerprintSeed, p.Name+string(args))
 }
 
-// resultPrint identifies a result, but for durations such as 0.31s and times of
+// resultFingerprint identifies a result, but for durations such as 0.31s and times of
 // day, which test runners print and which differ on every run.
-func resultPrint(result string) uint64 {
+func resultFingerprint(result string) uint64 {
 	var sum maphash.Hash
-	sum.SetSeed(printSeed)
+	sum.SetSeed(fingerprintSeed)
 	held := "" // A number, until the next word shows whether it is a duration.
 	for word := range strings.FieldsSeq(result) {
 		bare := strings.Trim(word, "()[],.")

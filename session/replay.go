@@ -1,9 +1,6 @@
 package session
 
-import (
-	"maki/internal/jsonx"
-	"maki/session/store"
-)
+import "maki/internal/jsonx"
 
 // Replay shows an open session's past to a further client, as Load would, and
 // then calls join, with no event in between. With a nil show it only joins.
@@ -12,7 +9,7 @@ func (s *Session) Replay(show func(Event), join func()) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if show != nil {
-		past := s.host.blank(s.opened).state
+		past := newState()
 		_, err := s.log.Scan(func(line []byte) bool {
 			var r record
 			if jsonx.Unmarshal(line, &r) == nil {
@@ -27,6 +24,3 @@ func (s *Session) Replay(show func(Event), join func()) error {
 	join()
 	return nil
 }
-
-// Saved returns the header of a session, which may be open, here or elsewhere.
-func (h *Host) Saved(id string) (store.Header, error) { return h.store.Header(id) }

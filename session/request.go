@@ -35,17 +35,13 @@ func (s *Session) retry(ctx context.Context, model providers.Model, policy func(
 	}
 }
 
-func (s *Session) warn(format string, args ...any) {
-	s.show(Notice{Text: s.host.Secrets.Mask(fmt.Sprintf(format, args...)), Warning: true})
-}
-
 // advise adds what the user can do about a failure.
 func advise(err error) error {
 	failure, ok := errors.AsType[*providers.Error](err)
 	switch {
 	case ok && failure.Cause == providers.Credentials && failure.Status != 0:
 		return fmt.Errorf("%w. Check the key, or run `maki auth login %s`", err, failure.Provider)
-	case ok && (failure.Cause == providers.Overflow || failure.Cause == providers.Budget):
+	case tooLarge(err):
 		return fmt.Errorf("%w. It does not fit the model; send less, or choose a model with a larger window", err)
 	}
 	return err
@@ -72,10 +68,12 @@ func (t *turn) try(a *attempt, standby bool) error {
 		if failure == nil {
 			failure = t.silentCut(draft.Usage)
 		}
-		reply.Parts, reply.Usage, a.finish = draft.Parts(), draft.Charge(t.request), draft.Finish
+		reply.Parts, reply.Usage = draft.Parts(), draft.Charge(t.request)
+		a.finish = draft.Finish
 		if failure != nil || a.finish == providers.Refused {
 			// The model keeps what it said before a cancel, since the user may refer to it.
-			reply.Parts, reply.Abandoned = draft.Shown(), failure != nil && t.ctx.Err() == nil
+			reply.Parts = draft.Shown()
+			reply.Abandoned = failure != nil && t.ctx.Err() == nil
 		}
 		if failure == nil || len(reply.Parts) > 0 || reply.Usage.Total() > 0 {
 			a.calls, err = t.saveReply(reply)
@@ -119,7 +117,8 @@ func (t *turn) saveReply(reply *replyRecord) (calls []providers.Part, err error)
 		if !text.IsName(p.Name, 64) {
 			p.Name = "invalid_name"
 		}
-		calls, seen[p.CallID] = append(calls, *p), true
+		seen[p.CallID] = true
+		calls = append(calls, *p)
 	}
 	if err := t.commitLocked(record{Reply: reply}); err != nil {
 		return nil, err
@@ -158,5 +157,21 @@ const leastOutput = 1024
 // fail as this one did, unless it is withdrawn.
 func (t *turn) poisoned(finish providers.Finish, err error) bool {
 	fresh := t.prompted && t.state.lastPrompt >= t.state.conversation.Len()-2 && (t.state.lastPrompt > 0 || !t.state.folded)
-	return fresh && (finish == providers.Refused || providers.Overflow.Is(err) || providers.Budget.Is(err))
+	return fresh && (finish == providers.Refused || tooLarge(err))
+}
+
+// clearRequest gives the features their say before a model request.
+func (s *Session) clearRequest(ctx context.Context, model providers.Model) error {
+	for _, f := range s.features() {
+		if f.BeforeRequest != nil {
+			f.BeforeRequest(ctx, model)
+		}
+	}
+	if s.parent != nil {
+		return s.parent.clearRequest(model)
+	}
+	if _, halted := s.mailbox.look(runOf(ctx)); halted {
+		return ErrHalted
+	}
+	return nil
 }

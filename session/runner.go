@@ -37,12 +37,12 @@ func (s *Session) run(r *run) {
 	if r.after != nil {
 		<-r.after
 	}
-	outcome := s.guard(func() (Stop, error) { return s.work(r) })
+	outcome := s.outcomeOf(func() (Stop, error) { return s.work(r) })
 	s.mailbox.abandon(r)
-	saved := s.guard(func() (Stop, error) { return "", s.tidy(r) })
+	unsaved := s.safely(func() error { return s.tidy(r) })
 	switch {
-	case saved.Err != nil && (outcome.Err == nil || r.ctx.Err() != nil):
-		outcome = saved
+	case unsaved != nil && (outcome.Err == nil || r.ctx.Err() != nil):
+		outcome = Outcome{Err: unsaved}
 	case r.ctx.Err() != nil:
 		outcome = Outcome{Stop: Cancelled} // Whatever error the abort raised.
 	}
@@ -51,24 +51,20 @@ func (s *Session) run(r *run) {
 	}
 	for _, f := range s.features() {
 		if f.AfterRun != nil {
-			s.guard(func() (Stop, error) { f.AfterRun(r.ctx, outcome); return "", nil })
+			_ = s.safely(func() error { // A panic is logged, and the outcome stands.
+				f.AfterRun(r.ctx, outcome)
+				return nil
+			})
 		}
 	}
 	if r.woken {
-		s.ShowFailure(outcome)
+		s.ShowFailure(outcome.Err)
 	}
-	if r.model != "" && s.parent == nil && r.model == s.setup.Load().catalog.Describe(s.ModelSpec()).Spec() {
+	if r.model != "" && s.parent == nil && r.model == s.Catalog().Describe(s.ModelSpec()).Spec() {
 		s.remember(r.model)
 	}
 	s.mailbox.end(r, outcome)
-	s.ShowFailure(Outcome{Err: s.sync()})
-}
-
-// ShowFailure tells the user of the error of work that no prompt waits for.
-func (s *Session) ShowFailure(o Outcome) {
-	if o.Err != nil {
-		s.show(Notice{Text: s.host.Secrets.Mask(o.Err.Error()), Warning: true})
-	}
+	s.ShowFailure(s.sync())
 }
 
 // work takes turns for as long as there is reason to.
@@ -123,7 +119,7 @@ func (s *Session) next(r *run) bool {
 			}
 			continue
 		}
-		s.ShowFailure(Outcome{Err: s.sync()}) // The wait may be long.
+		s.ShowFailure(s.sync()) // The wait may be long.
 		select {
 		case <-r.nudged:
 		case <-r.ctx.Done():
@@ -140,7 +136,8 @@ func (s *Session) drive(r *run, pending Pending) (all Drive) {
 			continue
 		}
 		d := f.Drive(r.ctx, pending)
-		if all.Go = all.Go || d.Go; all.Until.IsZero() || !d.Until.IsZero() && d.Until.Before(all.Until) {
+		all.Go = all.Go || d.Go
+		if all.Until.IsZero() || !d.Until.IsZero() && d.Until.Before(all.Until) {
 			all.Until = d.Until
 		}
 	}
@@ -166,15 +163,24 @@ func (s *Session) tidy(r *run) error {
 	return errors.Join(err, unscreened, s.admit(prompts, &userRecord{}))
 }
 
-// guard keeps a defect in one piece of work from ending the process.
-func (s *Session) guard(work func() (Stop, error)) (outcome Outcome) {
+// safely keeps a defect in one piece of work from ending the process.
+func (s *Session) safely(work func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.logger.Error("panic", zap.Any("cause", cause), zap.StackSkip("stack", 1))
-			outcome = Outcome{Err: fmt.Errorf("a defect in Maki ended this turn (%v); the session goes on, and the log has the details", cause)}
+			err = fmt.Errorf("a defect in Maki ended this turn (%v); the session goes on, and the log has the details", cause)
 		}
 	}()
-	stop, err := work()
+	return work()
+}
+
+// outcomeOf is safely for work that answers a prompt.
+func (s *Session) outcomeOf(work func() (Stop, error)) Outcome {
+	var stop Stop
+	err := s.safely(func() (err error) {
+		stop, err = work()
+		return err
+	})
 	if err != nil {
 		return Outcome{Err: err}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"maki/internal/config"
@@ -44,7 +43,14 @@ type Status struct {
 func (s *Session) Status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return Status{s.state.title, s.state.size(), s.windowLocked(), s.state.spent, len(s.state.reports), s.updated}
+	return Status{
+		Title:   s.state.title,
+		Context: s.state.size(),
+		Window:  s.windowLocked(),
+		Spent:   s.state.spent,
+		Reports: len(s.state.reports),
+		Updated: s.updated,
+	}
 }
 
 // StateDir is where Maki keeps its own files, which may lie inside the session's folder.
@@ -59,7 +65,13 @@ func (s *Session) Context() context.Context { return s.ctx }
 // Go runs work that ends with the session, which waits for it.
 func (s *Session) Go(work func(ctx context.Context)) {
 	release := s.Occupy()
-	s.spawn(func() { s.ShowFailure(s.guard(func() (Stop, error) { defer release(); work(s.ctx); return "", nil })) })
+	s.spawn(func() {
+		s.ShowFailure(s.safely(func() error {
+			defer release()
+			work(s.ctx)
+			return nil
+		}))
+	})
 }
 
 // spawn may be called at any time. Once the session has closed, the work finds its context ended.
@@ -73,22 +85,13 @@ func (s *Session) spawn(work func()) {
 	}
 }
 
-// ModelOfTier returns the session's model or, for a lower tier than its own, one of that tier from its provider.
-func (s *Session) ModelOfTier(tier providers.Tier) string {
-	own := s.Catalog().Describe(s.ModelSpec())
-	if !tier.Valid() || slices.Index(providers.Tiers, tier) >= slices.Index(providers.Tiers, own.Rank()) {
-		return own.Spec()
-	}
-	return s.Catalog().OfTier(own.Spec(), tier)
-}
-
 // Say sends the user a message from Maki, which is saved with the session.
 func (s *Session) Say(markdown string) error {
 	return s.commit(record{Note: &noteRecord{ID: newMessageID(), Text: s.host.Secrets.Mask(markdown)}})
 }
 
 // Tell is Say for a caller that can do nothing about a full disk.
-func (s *Session) Tell(markdown string) { s.ShowFailure(Outcome{Err: s.Say(markdown)}) }
+func (s *Session) Tell(markdown string) { s.ShowFailure(s.Say(markdown)) }
 
 // FeatureEvent is embedded by the events that features define.
 type FeatureEvent struct{}
@@ -137,7 +140,8 @@ func (s *Session) Spent() providers.Usage {
 func (s *Session) Recent(n int) (messages []providers.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for c, i := &s.state.conversation, max(0, s.state.conversation.Len()-n); i < c.Len(); i++ {
+	c := &s.state.conversation
+	for i := max(0, c.Len()-n); i < c.Len(); i++ {
 		messages = append(messages, c.Message(i))
 	}
 	return messages
@@ -153,65 +157,13 @@ func (s *Session) Halt(ctx context.Context) { s.mailbox.halt(runOf(ctx), false) 
 // Conclude is Halt, unless a prompt is waiting.
 func (s *Session) Conclude(ctx context.Context) { s.mailbox.halt(runOf(ctx), true) }
 
-// clearRequest gives the features their say before a model request.
-func (s *Session) clearRequest(ctx context.Context, model providers.Model) error {
-	for _, f := range s.features() {
-		if f.BeforeRequest != nil {
-			f.BeforeRequest(ctx, model)
-		}
-	}
-	if s.parent != nil {
-		return s.parent.clearRequest(model)
-	}
-	if _, halted := s.mailbox.look(runOf(ctx)); halted {
-		return ErrHalted
-	}
-	return nil
-}
-
-// Model returns a usable model, or with "" the session's. It may wait briefly for the provider's listing.
-func (s *Session) Model(spec string) (providers.Model, error) {
-	ctx, cancel := context.WithTimeout(s.ctx, 3*time.Second)
-	defer cancel()
-	_, model, err := s.setup.Load().catalog.Connect(ctx, cmp.Or(spec, s.ModelSpec()), nil)
-	return model, err
-}
-
-// Consult asks a model, or with "" the session's, one question apart from the
-// conversation and without tools, within a run. What it costs counts as the session's.
-func (s *Session) Consult(ctx context.Context, spec, system, question string) (string, error) {
-	answer, _, err := s.consult(ctx, spec, s.setup.Load().catalog.Retries(), system, question)
-	return answer, advise(err)
-}
-
-func (s *Session) consult(ctx context.Context, spec string, retries providers.Retries, system, question string) (answer string, finish providers.Finish, err error) {
-	req := providers.Request{Conversation: new(providers.Conversation), Effort: providers.Adaptive}
-	req.Conversation.Begin(system)
-	req.Conversation.Append(providers.Message{Role: providers.User, Parts: []providers.Part{providers.Text(question)}})
-	provider, model, err := s.setup.Load().catalog.Connect(ctx, cmp.Or(spec, s.ModelSpec()), req.Conversation.Tokens)
-	if err = cmp.Or(err, s.clearRequest(ctx, model)); err != nil {
-		return "", finish, err
-	}
-	req.Model = model.Leaving(req.Conversation.Tokens())
-	err = s.retry(ctx, model, func() providers.Retries { return retries }, func() error {
-		draft := providers.NewDraft(func(providers.Kind, string) {})
-		failure := provider.Stream(ctx, req, draft)
-		answer, finish = providers.Join(draft.Parts(), providers.TextPart, ""), draft.Finish
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		defer s.showUsageLocked()
-		return cmp.Or(s.commitLocked(record{Spent: &spentRecord{model.Spec(), draft.Charge(req)}}), failure)
-	})
-	return answer, finish, err
-}
-
 // Discover rereads the keys and waits for the providers' models, a named one's
 // among them. With refresh it asks them all again.
 func (s *Session) Discover(ctx context.Context, slug string, refresh bool) (_ []registry.Account, failures []error, err error) {
 	if err := s.Ready(ctx); err != nil {
 		return nil, nil, err
 	}
-	catalog := s.setup.Load().catalog
+	catalog := s.Catalog()
 	failures = catalog.Discover(ctx, cmp.Or(slug, s.ModelSpec()), refresh, s.showOptions)
 	s.showOptions()
 	return catalog.Accounts(slug, s.Options().Model.Provider), failures, nil

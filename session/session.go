@@ -14,7 +14,6 @@ import (
 
 	"maki/internal/jsonx"
 	"maki/internal/text"
-	"maki/providers"
 	"maki/session/permission"
 	"maki/session/store"
 	"maki/tools"
@@ -32,7 +31,7 @@ type Session struct {
 	roots      []workspace.Path // The working directory first.
 	extensions []Feature
 	log        *store.Log // Nil if it is not saved.
-	parent     *Subagent  // Set if it is one's.
+	parent     *Subagent  // Set if this is a subagent's session.
 	promptID   PromptID
 	audience   tools.Audience
 
@@ -44,7 +43,7 @@ type Session struct {
 
 	mailbox mailbox
 	census  census
-	setup   atomic.Pointer[configuration]
+	config  atomic.Pointer[configuration]
 	kit     atomic.Pointer[kit]
 	policy  *atomic.Pointer[permission.Policy] // Shared with its subagents.
 	dirty   atomic.Bool                        // The log has records that are not yet durable.
@@ -76,11 +75,19 @@ type Session struct {
 
 func (h *Host) blank(setup Setup) *Session {
 	return &Session{
-		ID: setup.ID, host: h, opened: setup, logger: h.Log.WithLazy(zap.String("session", setup.ID)),
-		promptID: SystemPrompt, audience: tools.Main,
-		policy: new(atomic.Pointer[permission.Policy]), readying: make(chan struct{}, 1), asking: make(chan struct{}, 1),
-		state:  state{callIDs: map[string]bool{}, showing: map[string]bool{}, saved: map[string]jsonx.Raw{}, spentOn: map[string]providers.Usage{}},
-		warned: map[string]bool{}, apart: map[string]bool{}, learnt: map[string]int{},
+		ID:       setup.ID,
+		host:     h,
+		opened:   setup,
+		logger:   h.Log.WithLazy(zap.String("session", setup.ID)),
+		promptID: SystemPrompt,
+		audience: tools.Main,
+		policy:   new(atomic.Pointer[permission.Policy]),
+		readying: make(chan struct{}, 1),
+		asking:   make(chan struct{}, 1),
+		state:    newState(),
+		warned:   map[string]bool{},
+		apart:    map[string]bool{},
+		learnt:   map[string]int{},
 	}
 }
 
@@ -96,6 +103,23 @@ func (h *Host) build(setup Setup) (*Session, error) {
 	}
 	s.Refresh()
 	return s, nil
+}
+
+// resume takes up a saved session: first its log, and then what its features saved.
+func (s *Session) resume(replay bool) error {
+	if err := s.restore(replay); err != nil {
+		return err
+	}
+	s.settleModel()
+	for _, f := range s.features() {
+		if f.Open == nil {
+			continue
+		}
+		if err := f.Open(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // restore rebuilds the session from its log.
@@ -182,25 +206,6 @@ func (s *Session) setTitle(title string, replace bool) error {
 		return err
 	}
 	return s.commitLocked(record{Title: title})
-}
-
-// Warn has a warning shown, once, as the next turn gets ready, when the client is sure to be listening.
-func (s *Session) Warn(warning string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.warned[warning] && !slices.Contains(s.warnings, warning) {
-		s.warnings = append(s.warnings, warning)
-	}
-}
-
-// warnOnce shows a warning unless this session has shown it already.
-func (s *Session) warnOnce(warning string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.warned[warning] {
-		s.warned[warning] = true
-		s.showLocked(Notice{Text: s.host.Secrets.Mask(warning), Warning: true})
-	}
 }
 
 func (s *Session) close(why Ending) error {

@@ -42,6 +42,15 @@ type state struct {
 	counted  int                        // in this many messages.
 }
 
+func newState() state {
+	return state{
+		callIDs: map[string]bool{},
+		showing: map[string]bool{},
+		saved:   map[string]jsonx.Raw{},
+		spentOn: map[string]providers.Usage{},
+	}
+}
+
 // pendingCall is a call of the latest reply. Results arrive in any order, and
 // join the conversation together, in the order of the calls.
 type pendingCall struct {
@@ -56,7 +65,8 @@ const interrupted = "The call was interrupted, and its effects are unknown. Chec
 func (st *state) apply(r record, streamed bool, show func(Event)) {
 	switch {
 	case r.Epoch != nil:
-		st.epoch, st.toldInstructions, st.toldGuide = *r.Epoch, r.Epoch.Instructions, r.Epoch.Guide
+		st.epoch = *r.Epoch
+		st.toldInstructions, st.toldGuide = r.Epoch.Instructions, r.Epoch.Guide
 		st.conversation.Begin(r.Epoch.System)
 	case r.User != nil:
 		st.applyUser(r.User, show)
@@ -64,7 +74,8 @@ func (st *state) apply(r record, streamed bool, show func(Event)) {
 		st.applyReply(r.Reply, streamed, show)
 	case r.Call != nil:
 		call := st.pending(r.Call.ID)
-		if r.Call.Own = call == nil; call != nil {
+		r.Call.Own = call == nil
+		if call != nil {
 			r.Call.Input = call.Input()
 		}
 		st.showing[r.Call.ID] = true
@@ -97,7 +108,8 @@ func (st *state) apply(r record, streamed bool, show func(Event)) {
 		st.conversation.ForgetImages()
 	case r.Withdraw:
 		st.calls, st.counted, st.request = nil, 0, ""
-		if st.conversation.Truncate(min(st.lastPrompt, st.conversation.Len())); st.lastNotes != nil {
+		st.conversation.Truncate(min(st.lastPrompt, st.conversation.Len()))
+		if st.lastNotes != nil {
 			st.conversation.Append(providers.Message{Role: providers.User, Parts: st.lastNotes})
 		}
 	}
@@ -105,7 +117,8 @@ func (st *state) apply(r record, streamed bool, show func(Event)) {
 
 func (st *state) spend(model string, u providers.Usage) {
 	if u.Total() > 0 {
-		st.spent, st.spentOn[model] = st.spent.Plus(u), st.spentOn[model].Plus(u)
+		st.spent = st.spent.Plus(u)
+		st.spentOn[model] = st.spentOn[model].Plus(u)
 	}
 }
 
@@ -124,7 +137,8 @@ func (st *state) applyUser(r *userRecord, show func(Event)) {
 	for _, note := range r.Notes {
 		parts = append(parts, providers.Text(note).From(providers.FromMaki))
 	}
-	if notes := len(parts); len(r.Blocks) > 0 {
+	if len(r.Blocks) > 0 {
+		notes := len(parts)
 		st.lastPrompt, st.lastNotes = st.conversation.Len(), slices.Clip(parts)
 		for _, b := range r.Blocks {
 			parts = append(parts, b.part())
@@ -135,7 +149,8 @@ func (st *state) applyUser(r *userRecord, show func(Event)) {
 		return
 	}
 	st.conversation.Append(providers.Message{Role: providers.User, Parts: parts})
-	st.toldMode, st.toldInstructions = cmp.Or(r.Mode, st.toldMode), cmp.Or(r.Instructions, st.toldInstructions)
+	st.toldMode = cmp.Or(r.Mode, st.toldMode)
+	st.toldInstructions = cmp.Or(r.Instructions, st.toldInstructions)
 	st.toldGuide = cmp.Or(r.Guide, st.toldGuide)
 }
 
@@ -144,7 +159,8 @@ func (st *state) applyReply(r *replyRecord, streamed bool, show func(Event)) {
 	st.spend(r.Model, r.Usage)
 	for _, p := range r.Parts {
 		if p.Kind == providers.CallPart {
-			st.calls, st.callIDs[p.CallID] = append(st.calls, pendingCall{Part: p}), true
+			st.calls = append(st.calls, pendingCall{Part: p})
+			st.callIDs[p.CallID] = true
 		} else if p.Text != "" && !streamed {
 			show(Text{MessageID: r.ID, Text: p.Text, Thought: p.Kind == providers.ThoughtPart})
 		}
@@ -176,7 +192,9 @@ func (st *state) pending(id string) *pendingCall {
 }
 
 func (st *state) applyResult(r *CallEnded, show func(Event)) {
-	if r.Own = st.pending(r.ID) == nil; st.showing[r.ID] {
+	call := st.pending(r.ID)
+	r.Own = call == nil
+	if st.showing[r.ID] {
 		delete(st.showing, r.ID)
 		show(*r)
 	}
@@ -184,7 +202,7 @@ func (st *state) applyResult(r *CallEnded, show func(Event)) {
 		st.todos = r.Todos
 		show(st.plan())
 	}
-	if call := st.pending(r.ID); call != nil {
+	if call != nil {
 		call.result = &providers.Part{Kind: providers.ResultPart, CallID: r.ID, Name: call.Name, Text: r.Text, Image: r.Image, Failed: r.Failed}
 	}
 	if !slices.ContainsFunc(st.calls, func(c pendingCall) bool { return c.result == nil }) {
@@ -207,4 +225,13 @@ func (st *state) closeCalls() {
 	}
 	st.calls = nil
 	st.conversation.Append(providers.Message{Role: providers.Tool, Parts: results})
+}
+
+// size is the conversation's size in tokens: what the provider last counted,
+// and an estimate of what has been added since.
+func (st *state) size() int {
+	if st.counted == 0 {
+		return st.conversation.Tokens()
+	}
+	return st.context + providers.EstimateMessages(st.conversation.Messages()[min(st.counted, st.conversation.Len()):])
 }

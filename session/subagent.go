@@ -67,7 +67,7 @@ func (s *Session) Delegate(d Delegation) *Subagent {
 	c.parent, c.promptID, c.audience = a, d.Prompt, d.Prompt.Audience()
 	c.roots, c.env, c.policy = s.roots, s.env.Fork(a.ID), s.policy
 	c.ctx, c.cancel = context.WithCancel(context.WithValue(s.ctx, taskKey{}, a.ID))
-	c.setup.Store(s.setup.Load())
+	c.config.Store(s.config.Load())
 
 	chosen := s.chosen()
 	c.state.choices = choices{Mode: chosen.Mode, Model: cmp.Or(d.Model, chosen.Model), Effort: cmp.Or(d.Effort, chosen.Effort)}
@@ -89,7 +89,8 @@ func (a *Subagent) equip() {
 	}
 	for i, t := range k.tools { // Whoever chose them has chosen for this audience.
 		open := *t
-		open.Audience, k.tools[i] = c.audience, &open
+		open.Audience = c.audience
+		k.tools[i] = &open
 	}
 	for _, f := range s.features() {
 		k.features = append(k.features, Feature{Frame: f.Frame, Guide: f.Guide, Filters: f.Filters})
@@ -103,16 +104,20 @@ func (a *Subagent) Prompt(ctx context.Context, message string, progress func(str
 	a.turn.Lock()
 	defer a.turn.Unlock()
 	a.mu.Lock()
-	a.caller, a.run, a.progress, a.answer = ctx, a.parent.mailbox.underWay(), progress, ""
+	a.caller, a.progress = ctx, progress
+	a.run = a.parent.mailbox.underWay()
+	a.answer = ""
 	a.mu.Unlock()
-	before, done := a.child.Spent(), make(chan Outcome, 1)
+	before := a.child.Spent()
+	done := make(chan Outcome, 1)
 	a.child.Prompt([]Block{{Text: message}}, func(o Outcome) { done <- o })
 	defer context.AfterFunc(ctx, a.child.Cancel)()
 	outcome := <-done
 	answer := Answer{Stop: outcome.Stop, Spent: a.child.Spent().Minus(before)}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if answer.Text = a.answer; outcome.Stop == Cancelled {
+	answer.Text = a.answer
+	if outcome.Stop == Cancelled {
 		return answer, context.Canceled
 	}
 	return answer, outcome.Err
@@ -165,7 +170,7 @@ func (a *Subagent) Event(e Event) {
 		a.equip()
 		if id, shown := a.mirrors[e.ID]; shown {
 			delete(a.mirrors, e.ID)
-			a.parent.ShowFailure(Outcome{Err: a.parent.endApart(id, tools.Result{Text: e.Text, Failed: e.Failed, Diff: e.Diff, Exit: e.Exit})})
+			a.parent.ShowFailure(a.parent.endApart(id, tools.Result{Text: e.Text, Failed: e.Failed, Diff: e.Diff, Exit: e.Exit}))
 		}
 	}
 }

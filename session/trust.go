@@ -34,7 +34,8 @@ func (s *Session) judgeTrust(c *configuration) {
 	}
 	rules := h.profile(nil).Setup.Trust
 	c.trusted = rules.Covers(h.Dirs, p.Root)
-	c.needsTrust, c.awaitsTrust = !c.trusted, !c.trusted && !answered && rules.Prompt
+	c.needsTrust = !c.trusted
+	c.awaitsTrust = !c.trusted && !answered && rules.Prompt
 }
 
 func (s *Session) askTrust(ctx context.Context, c *configuration) error {
@@ -58,7 +59,7 @@ func (s *Session) askTrust(ctx context.Context, c *configuration) error {
 	s.mu.Lock()
 	s.answered = trustAnswer{c.project.Digest(), c.project.SkillDirs != nil, choice.Allows()}
 	s.mu.Unlock()
-	if err := s.configure(); err != nil || !choice.Allows() {
+	if err := s.Configure(); err != nil || !choice.Allows() {
 		return err
 	}
 	s.Warm()
@@ -76,13 +77,15 @@ func DescribeProject(p *config.Project, saved config.Trust) string {
 		out += "\n\n" + text.Code(dir) + " holds skills, which instruct the model."
 	}
 	for i, f := range p.Files() {
-		if out += "\n\n" + text.Code(f.Path); i >= maxShown {
+		out += "\n\n" + text.Code(f.Path)
+		if i >= maxShown {
 			continue
 		}
 		body := text.Head(f.Text, 4<<10)
 		if filepath.Base(f.Path) == config.EnvFile { // Its values may be secret.
 			env, err := config.NewEnv(f)
-			if body = env.Describe(); err != nil {
+			body = env.Describe()
+			if err != nil {
 				body = err.Error()
 			}
 		} else if len(body) < len(f.Text) {

@@ -55,7 +55,13 @@ func (s *Session) turn(r *run) (stop Stop, err error) {
 	spent, requests := s.Spent(), r.requests
 	s.show(TurnStarted{Text: providers.Join(s.mailbox.peek(r), providers.TextPart, "\n\n")})
 	defer func() {
-		ended := TurnEnded{Outcome: Outcome{Stop: stop, Err: err}, Run: r.ctx, Dropped: t.dropped, Requests: r.requests - requests, Spent: s.Spent().Minus(spent)}
+		ended := TurnEnded{
+			Outcome:  Outcome{Stop: stop, Err: err},
+			Run:      r.ctx,
+			Dropped:  t.dropped,
+			Requests: r.requests - requests,
+			Spent:    s.Spent().Minus(spent),
+		}
 		if errors.Is(err, ErrHalted) {
 			ended.Outcome = Outcome{Stop: EndTurn}
 		}
@@ -85,7 +91,15 @@ func (s *Session) beginTurn(r *run) (*turn, error) {
 	if err = cmp.Or(err, s.Ready(r.ctx), r.ctx.Err()); err != nil {
 		return nil, err
 	}
-	t := &turn{Session: s, run: r, ctx: r.ctx, picked: s.chosen(), catalog: s.setup.Load().catalog, instructions: s.instructions(), guide: s.guide(r.ctx, s.promptID)}
+	t := &turn{
+		Session:      s,
+		run:          r,
+		ctx:          r.ctx,
+		picked:       s.chosen(),
+		catalog:      s.Catalog(),
+		instructions: s.instructions(),
+		guide:        s.guide(r.ctx, s.promptID),
+	}
 	t.prompted, _ = s.mailbox.look(r)
 	t.request = providers.Request{Conversation: &s.state.conversation, SessionID: s.ID}
 	return t, t.chooseModels()
@@ -109,11 +123,13 @@ func (t *turn) step() (Stop, error) {
 		return MaxRequests, t.Say(reason)
 	}
 	limit := t.Settings().Agent.MaxTurns
-	if t.request.NoCalls = limit > 0 && t.requests >= limit; t.request.NoCalls {
+	t.request.NoCalls = limit > 0 && t.requests >= limit
+	if t.request.NoCalls {
 		t.remark = "The limit on requests has been reached, and no more tools can be used. Say what is done, and what is left."
 	}
 	prompts, dropped, err := t.screen(t.ctx, t.run)
-	if t.dropped = dropped && t.requests == 0; err != nil || t.dropped {
+	t.dropped = dropped && t.requests == 0
+	if err != nil || t.dropped {
 		return EndTurn, err
 	}
 	if err := t.admit(prompts, t.briefing()); err != nil {
@@ -139,7 +155,10 @@ func (t *turn) step() (Stop, error) {
 	case len(calls) == 0:
 		return t.endOfReplies(finish)
 	}
-	if t.extended, t.cut = 0, t.cut+1; finish != providers.Truncated {
+	t.extended = 0
+	if finish == providers.Truncated {
+		t.cut++
+	} else {
 		t.cut = 0
 	}
 	if err := t.runCalls(calls, t.cut > 0); err != nil || t.cut == maxCutReplies {
@@ -165,11 +184,13 @@ func (t *turn) endOfReplies(finish providers.Finish) (Stop, error) {
 			"llama.cpp needs --jinja, and vLLM needs --enable-auto-tool-choice and --tool-call-parser.")
 	}
 	for _, f := range t.features() {
-		if f.Prolong != nil && t.extended < maxExtensions {
-			if t.remark = t.host.Secrets.Mask(f.Prolong(t.ctx, t.lastReply(), t.requests+1)); t.remark != "" {
-				t.extended++
-				return "", nil
-			}
+		if f.Prolong == nil || t.extended >= maxExtensions {
+			continue
+		}
+		t.remark = t.host.Secrets.Mask(f.Prolong(t.ctx, t.lastReply(), t.requests+1))
+		if t.remark != "" {
+			t.extended++
+			return "", nil
 		}
 	}
 	return EndTurn, nil
@@ -212,14 +233,16 @@ func (t *turn) awaitsReply() bool {
 func (t *turn) briefing() *userRecord {
 	r := new(userRecord)
 	if mode := t.chosen().Mode; mode != cmp.Or(t.state.toldMode, BuildMode) {
-		r.Mode, r.Notes = mode, append(r.Notes, t.modeNote(mode))
+		r.Mode = mode
+		r.Notes = append(r.Notes, t.modeNote(mode))
 	}
 	if now := digest(t.instructions); now != t.state.toldInstructions {
 		r.Instructions = now
 		r.Notes = append(r.Notes, Note("The instruction files have changed. These replace the earlier ones."+cmp.Or(t.instructions, " There are none now.")))
 	}
 	if now := digest(t.guide); now != cmp.Or(t.state.toldGuide, digest("")) {
-		r.Guide, r.Notes = now, append(r.Notes, Note("This replaces the guidance at the end of the system prompt.\n"+cmp.Or(t.guide, "There is none now.")))
+		r.Guide = now
+		r.Notes = append(r.Notes, Note("This replaces the guidance at the end of the system prompt.\n"+cmp.Or(t.guide, "There is none now.")))
 	}
 	for _, f := range t.features() {
 		if f.Brief == nil {
@@ -230,7 +253,8 @@ func (t *turn) briefing() *userRecord {
 		}
 	}
 	if t.remark != "" {
-		r.Notes, t.remark = append(r.Notes, Note(t.remark)), ""
+		r.Notes = append(r.Notes, Note(t.remark))
+		t.remark = ""
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -81,7 +81,8 @@ func reportsNote(reports []Report) string {
 	}
 	lines := make([]string, len(reports))
 	for i, r := range reports {
-		if lines[i] = r.Text; len(r.Text) > most {
+		lines[i] = r.Text
+		if len(r.Text) > most {
 			lines[i] = text.Head(r.Text, most) + "… [line truncated]"
 		}
 	}
@@ -140,7 +141,8 @@ type expectation struct {
 // Expect says that some work will send reports that wake. The returned function
 // withdraws that, and must be called after the work's last report.
 func (s *Session) Expect(name string) (withdraw func()) {
-	e, release := &expectation{name: name}, s.Occupy()
+	release := s.Occupy()
+	e := &expectation{name: name}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.expectations = append(s.expectations, e)
@@ -173,9 +175,11 @@ func (s *Session) hold(r *run) (until time.Time) {
 		case e.outlasted:
 			continue
 		case e.heldIn != r:
-			e.heldIn, e.until, begun = r, now.Add(s.host.Waits.Hold), append(begun, e.name)
+			e.heldIn, e.until = r, now.Add(s.host.Waits.Hold)
+			begun = append(begun, e.name)
 		case !now.Before(e.until):
-			e.outlasted, over = true, append(over, e.name)
+			e.outlasted = true
+			over = append(over, e.name)
 			continue
 		}
 		if until.IsZero() || e.until.Before(until) {

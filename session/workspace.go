@@ -39,10 +39,10 @@ func (s *Session) openWorkspace(setup Setup) error {
 	if setup.Buffers != nil {
 		s.env.Workspace = workspace.NewEditor(local, setup.Buffers, func(real string) bool { return pathx.WithinAny(s.realRoots(), real) })
 	}
-	if err := s.configure(); err != nil {
+	if err := s.Configure(); err != nil {
 		return err
 	}
-	s.env.ProjectRoot = s.setup.Load().project.Root
+	s.env.ProjectRoot = s.config.Load().project.Root
 	return s.moveToHost()
 }
 
@@ -148,7 +148,7 @@ func (s *Session) places(project *config.Project) permission.Places {
 }
 
 func (s *Session) refreshPolicyLocked() {
-	c, chosen := s.setup.Load(), s.chosenLocked()
+	c, chosen := s.config.Load(), s.chosenLocked()
 	policy := permission.New(s.disk(), c.places, c.rules, s.state.rules)
 	s.extendPolicy(policy)
 	policy.Level, policy.PlanMode = chosen.Level, chosen.Mode == PlanMode

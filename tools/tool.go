@@ -8,6 +8,7 @@ package tools
 import (
 	"context"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/invopop/jsonschema"
@@ -47,6 +48,14 @@ const (
 	Research
 	Nobody // For callers that Maki has not.
 )
+
+// Find returns the tool of a name, or nil.
+func Find(list []*Tool, name string) *Tool {
+	if i := slices.IndexFunc(list, func(t *Tool) bool { return t.Name == name }); i >= 0 {
+		return list[i]
+	}
+	return nil
+}
 
 // Serves reports whether an audience may call the tool.
 func (t *Tool) Serves(a Audience) bool {

@@ -65,6 +65,15 @@ func Line(s string, n int) string {
 	return Head(s, n-len(ellipsis)) + ellipsis
 }
 
+// CutWord splits s at its first space of any kind, and trims the rest.
+func CutWord(s string) (word, rest string) {
+	end := strings.IndexFunc(s, unicode.IsSpace)
+	if end < 0 {
+		return s, ""
+	}
+	return s[:end], strings.TrimSpace(s[end:])
+}
+
 // Fence puts body in a Markdown code block that nothing in body can close.
 func Fence(body string) string {
 	fence := strings.Repeat("`", max(3, longestTicks(body)+1))

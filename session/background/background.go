@@ -83,7 +83,7 @@ func (b *Board) save() {
 	for _, w := range b.running {
 		state.Running = append(state.Running, w.Label)
 	}
-	b.s.ShowFailure(session.Outcome{Err: b.s.Save(b.noun+"s", state)})
+	b.s.ShowFailure(b.s.Save(b.noun+"s", state))
 }
 
 // Start numbers some work, labels it if need be, and runs it. What run returns

@@ -15,7 +15,6 @@ import (
 	"maki/internal/jsonx"
 	"maki/internal/pathx"
 	"maki/internal/text"
-	"maki/session"
 	"maki/tools/search"
 )
 
@@ -61,7 +60,7 @@ func (k *keeper) snapshot(ctx context.Context) {
 		id := k.goal.ID
 		k.mu.Unlock()
 		if inv := k.takeInventory(ctx, id); ctx.Err() == nil {
-			k.s.ShowFailure(session.Outcome{Err: atomicfile.WritePrivate(k.inventoryPath(), jsonx.Append(nil, inv))})
+			k.s.ShowFailure(atomicfile.WritePrivate(k.inventoryPath(), jsonx.Append(nil, inv)))
 		} else {
 			id = ""
 		}

@@ -198,7 +198,7 @@ func (k *keeper) publish() {
 
 // checkpoint saves and shows the goal. On a full disk the turn fails by itself.
 func (k *keeper) checkpoint() {
-	k.s.ShowFailure(session.Outcome{Err: k.save()})
+	k.s.ShowFailure(k.save())
 	k.publish()
 }
 

@@ -62,7 +62,7 @@ func (t *tally) listen(e session.Event) {
 			t.written[e.Diff.Path] = true
 		}
 		if t.stale++; !e.Refused && !own {
-			t.learn(e.Print)
+			t.learn(e.Fingerprint)
 		}
 		if e.Refused || own && e.Failed {
 			t.refusals++

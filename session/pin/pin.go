@@ -132,6 +132,6 @@ func (b *board) brief(context.Context) string {
 		return ""
 	}
 	b.Told = true
-	b.s.ShowFailure(session.Outcome{Err: b.s.Save(savedKey, b.saved)})
+	b.s.ShowFailure(b.s.Save(savedKey, b.saved))
 	return cmp.Or(b.note(), session.Note("The user has removed all pinned facts."))
 }
