@@ -55,20 +55,24 @@ func callTool(c *call, t *toolCall, name string, input jsonx.Raw, opts callOptio
 	if t.use == nil || t.ended() {
 		return "", errNotRunning
 	}
-	if tool := named(t.seat.s.Tools(t.use.Audience), name); tool == nil {
+	tool := tools.Find(t.seat.s.Tools(t.use.Audience), name)
+	if tool == nil {
 		return "", fmt.Errorf("unknown tool %.80q", name)
-	} else if err := c.o.mayUse(tool); err != nil {
+	}
+	if err := c.o.mayUse(tool); err != nil {
 		return "", fmt.Errorf("%s: %v", name, err) //nolint:errorlint // It is to be returned, not thrown.
 	}
 	ctx, cancel := context.WithCancel(c.ctx)
-	if opts.Timeout > 0 {
-		ctx, cancel = context.WithTimeout(c.ctx, duration(opts.Timeout, time.Second))
-	}
 	defer cancel()
+	if opts.Timeout > 0 {
+		ctx, cancel = context.WithTimeout(ctx, duration(opts.Timeout, time.Second))
+		defer cancel()
+	}
 	result, err := t.use.Call(ctx, name, string(input), opts.Mode == "compact")
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return "", fmt.Errorf("%s %w", name, errTimeout)
-	} else if err == nil && result.Failed {
+	}
+	if err == nil && result.Failed {
 		err = errors.New(result.Text)
 	}
 	return result.Text, err
@@ -153,7 +157,8 @@ func openSubagent(c *call, ctx lua.LValue, opts subagentOptions) (a *subagent, e
 	if err != nil {
 		return nil, misuse{err}
 	}
-	d.Unattended, a.name = a.call == nil, d.Name
+	d.Unattended = a.call == nil
+	a.name = d.Name
 	st.mu.Lock()
 	full := len(st.subagents) >= maxSubagents
 	st.mu.Unlock()
@@ -213,12 +218,18 @@ type subagentAnswer struct {
 }
 
 func (a *subagent) prompt(c *call, message string) (*subagentAnswer, error) {
-	began, progress := time.Now(), func(string) {}
+	began := time.Now()
+	progress := func(string) {}
 	if a.call != nil && a.call.errand != nil {
 		progress = a.call.progressLine
 	}
 	answer, err := a.Prompt(c.ctx, message, progress)
-	return &subagentAnswer{answer.Text, time.Since(began).Milliseconds(), answer.Spent.Total() - answer.Spent.Output, answer.Spent.Output}, err
+	return &subagentAnswer{
+		Text:     answer.Text,
+		Duration: time.Since(began).Milliseconds(),
+		Input:    answer.Spent.Sent(),
+		Output:   answer.Spent.Output,
+	}, err
 }
 
 type subagentEntry struct {

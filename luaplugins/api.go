@@ -4,15 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"reflect"
-	"slices"
 	"strings"
 	"sync"
 
 	lua "github.com/yuin/gopher-lua"
 
-	"maki/internal/config"
 	"maki/luaplugins/bind"
 	"maki/luaplugins/pack"
 	"maki/luaplugins/vm"
@@ -61,13 +58,6 @@ func init() { // Its functions lead back to it, which a plain initializer may no
 			dataAPI(), textAPI(), sessionAPI(), modelAPI(), netAPI(), agentAPI(), providerAPI(), packAPI(), uiAPI(), absentAPI(),
 		}
 	})
-}
-
-// call is a call of the API from Lua, or a task's way into Lua.
-type call struct {
-	L *lua.LState
-	o *owner // Whose grants count.
-	*task
 }
 
 // misuse is an error that is thrown, whatever the function.
@@ -144,6 +134,7 @@ func (f *function) arguments(c *call) (args []reflect.Value, err error) {
 // spread is a result that stands for any number of them.
 type spread []lua.LValue
 
+// answer pushes the function's results for Lua, and returns how many there are.
 func (f *function) answer(c *call, results []reflect.Value) int {
 	if last := len(results) - 1; last >= 0 && f.run.Type().Out(last) == errorType {
 		err, _ := results[last].Interface().(error)
@@ -151,10 +142,11 @@ func (f *function) answer(c *call, results []reflect.Value) int {
 			c.check(f, err)
 		} else if err != nil {
 			c.L.Push(lua.LNil)
-			c.L.Push(lua.LString(plain(err).Error()))
+			c.L.Push(errorValue(err))
 			return 2
 		}
-		if results = results[:last]; last == 0 && !f.raises {
+		results = results[:last]
+		if last == 0 && !f.raises {
 			results = append(results, reflect.ValueOf(true))
 		}
 	}
@@ -176,56 +168,16 @@ func (c *call) check(f *function, err error) {
 	if thrown, ok := err.(*vm.Error); ok { //nolint:errorlint // A wrapped one has more to say.
 		vm.Throw(c.L, thrown)
 	} else if err != nil {
-		vm.Throw(c.L, fmt.Errorf("%s%s: %w", vm.Where(c.L), strings.TrimPrefix(f.name, "_G."), plain(err)))
+		vm.Throw(c.L, fmt.Errorf("%s%s: %w", vm.Where(c.L), strings.TrimPrefix(f.name, "_G."), forLua(err)))
 	}
 }
 
-func plain(err error) error {
+// forLua spells a cancellation as Lua's authors expect it.
+func forLua(err error) error {
 	if err == context.Canceled { //nolint:errorlint // Only its bare text is Go's.
 		return errors.New("cancelled")
 	}
 	return err
-}
-
-// wait lets other tasks run meanwhile.
-func (c *call) wait(work func()) {
-	vm.Block(c.L, func() {
-		c.flush()
-		work()
-	})
-}
-
-// until waits for a channel to close, or for the task to be cancelled.
-func (c *call) until(done <-chan struct{}) (err error) {
-	c.wait(func() { err = await(c.ctx, done) })
-	return err
-}
-
-func await(ctx context.Context, done <-chan struct{}) error {
-	select {
-	case <-done:
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-func closed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
-}
-
-func (c *call) encoder() bind.Encoder { return bind.Encoder{L: c.L, Wrap: c.wrap} }
-
-func (c *call) encode(v any) lua.LValue { return c.encoder().Encode(v) }
-
-// invoke calls a Lua function with Go values.
-func (c *call) invoke(fn lua.LValue, args ...any) ([]lua.LValue, error) {
-	return vm.Call(c.L, fn, mapped(args, c.encode)...)
 }
 
 // wrap returns an object for Lua, which can call its methods and read its tagged fields.
@@ -272,8 +224,10 @@ func newClass(l *lua.LState, class string) *lua.LTable {
 
 func functions(yield func(*function) bool) {
 	for _, t := range api() {
-		if slices.ContainsFunc(t.functions, func(f *function) bool { return !yield(f) }) {
-			return
+		for _, f := range t.functions {
+			if !yield(f) {
+				return
+			}
 		}
 	}
 }
@@ -291,7 +245,8 @@ func installAPI(c *call) {
 		if global, ok := strings.CutPrefix(name, "_G."); ok {
 			table, name = c.o.env, global
 		}
-		for space, rest, nested := strings.Cut(name, "."); nested; space, rest, nested = strings.Cut(name, ".") {
+		for strings.Contains(name, ".") {
+			space, rest, _ := strings.Cut(name, ".")
 			inner, exists := table.RawGetString(space).(*lua.LTable)
 			if !exists {
 				inner = c.L.NewTable()
@@ -301,33 +256,4 @@ func installAPI(c *call) {
 		}
 		table.RawSetString(name, c.L.NewFunction(f.bound(c.o)))
 	}
-}
-
-// dir is where relative paths start.
-func (c *call) dir() string {
-	if st := c.current(); st != nil {
-		return st.s.Dir()
-	} else if root := c.rt.source.root(); root != "" {
-		return root
-	}
-	dir, _ := os.Getwd() // If it is gone, so is whatever a relative path names.
-	return dir
-}
-
-// env is the environment of the task's session.
-func (c *call) env() config.Env {
-	if c.seat != nil {
-		return c.seat.s.Catalog().Env
-	}
-	return c.rt.env()
-}
-
-// current is the session that caused the task, or else the one last used, or nil.
-func (c *call) current() *seat {
-	if c.seat != nil {
-		return c.seat
-	}
-	c.rt.mu.Lock()
-	defer c.rt.mu.Unlock()
-	return c.rt.focused
 }

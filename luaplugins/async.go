@@ -61,13 +61,6 @@ func asyncRun(c *call, fn, onFinish *lua.LFunction) error {
 	})
 }
 
-func errorValue(err error) lua.LValue {
-	if err == nil {
-		return lua.LNil
-	}
-	return lua.LString(plain(err).Error())
-}
-
 // handle is a task that outlives the one that started it.
 type handle struct{ *errand }
 
@@ -103,33 +96,14 @@ func (c *call) detach(what string, fn *lua.LFunction, delay time.Duration) (*han
 
 func sleep(c *call, ms float64) error { return pause(c.ctx, duration(ms, time.Millisecond)) }
 
-func pause(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
-}
-
 func onCancel(c *call, fn *lua.LFunction) error {
 	e, o := c.errand, c.o
-	if c.hooks++; c.hooks > maxTasks {
+	c.hooks++
+	if c.hooks > maxTasks {
 		return errTooMany
 	}
 	e.whenCancelled(func(reason string) { e.unwind(o, fn, reason) })
 	return nil
-}
-
-// unwind gives a function a moment, though the errand has been cut short.
-func (e *errand) unwind(o *owner, fn *lua.LFunction, args ...any) {
-	ctx, cancel := context.WithTimeout(o.ctx, quickLimit)
-	defer cancel()
-	_ = e.do(ctx, o, func(c *call) error { // There is nobody left to tell.
-		_, err := c.invoke(fn, args...)
-		return err
-	})
 }
 
 type outcome struct {
@@ -149,7 +123,7 @@ func (c *call) runAll(fns []*lua.LFunction, atOnce int) ([]outcome, error) {
 	)
 	for range min(atOnce, len(fns)) {
 		running.Add(1)
-		if err = c.spawn(e, func(begun func()) {
+		err = c.spawn(e, func(begun func()) {
 			defer running.Done()
 			for i := int(next.Add(1)) - 1; i < len(fns); i = int(next.Add(1)) - 1 {
 				failure := e.do(ctx, o, func(c *call) error {
@@ -160,7 +134,8 @@ func (c *call) runAll(fns []*lua.LFunction, atOnce int) ([]outcome, error) {
 				})
 				outcomes[i].OK, outcomes[i].Err = failure == nil, errorValue(failure)
 			}
-		}); err != nil {
+		})
+		if err != nil {
 			running.Done()
 			break
 		}
@@ -194,7 +169,8 @@ func awaitCallback(c *call, argc int, fn *lua.LFunction, args ...lua.LValue) (sp
 	for len(args) < argc-1 {
 		args = append(args, lua.LNil)
 	}
-	if _, err := vm.Call(c.L, fn, slices.Insert(args, argc-1, lua.LValue(c.L.NewFunction(callback.bound(c.o))))...); err != nil {
+	args = slices.Insert(args, argc-1, lua.LValue(c.L.NewFunction(callback.bound(c.o))))
+	if _, err := vm.Call(c.L, fn, args...); err != nil {
 		return nil, err
 	}
 	err := c.until(called)
@@ -205,60 +181,4 @@ func wrapCallback(c *call, argc int, fn *lua.LFunction) *lua.LFunction {
 	return c.L.NewFunction(def("async.wrap(...)", func(c *call, args ...lua.LValue) (spread, error) {
 		return awaitCallback(c, argc, fn, args...)
 	}, "").throws().bound(c.o))
-}
-
-type semaphore struct{ taken chan struct{} }
-
-func (*semaphore) Class() string { return "Semaphore" }
-
-func newSemaphore(permits int) *semaphore {
-	return &semaphore{make(chan struct{}, max(1, min(permits, 1<<30)))}
-}
-
-type permit struct {
-	giveBack func()
-	released bool
-}
-
-func (*permit) Class() string { return "Permit" }
-
-func (s *semaphore) permit(c *call) *permit {
-	p := &permit{giveBack: sync.OnceFunc(func() { <-s.taken })}
-	c.permits = append(slices.DeleteFunc(c.permits, func(p *permit) bool { return p.released }), p)
-	return p
-}
-
-func (s *semaphore) acquire(c *call) (_ *permit, err error) {
-	if p := s.tryAcquire(c); p != nil {
-		return p, nil
-	}
-	c.wait(func() {
-		select {
-		case s.taken <- struct{}{}:
-		case <-c.ctx.Done():
-			err = context.Cause(c.ctx)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	return s.permit(c), nil
-}
-
-func (s *semaphore) tryAcquire(c *call) *permit {
-	select {
-	case s.taken <- struct{}{}:
-		return s.permit(c)
-	default:
-		return nil
-	}
-}
-
-func (p *permit) release() error {
-	if p.released {
-		return errors.New("the permit has been released already")
-	}
-	p.released = true
-	p.giveBack()
-	return nil
 }

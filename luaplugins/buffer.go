@@ -86,7 +86,8 @@ func (b *buffer) put(c *call, values []lua.LValue, afresh bool) error {
 		b.values, b.lines, b.size = nil, nil, 0
 	}
 	for i, line := range texts {
-		if b.size += len(line) + 32; b.size <= maxBuffer { // What is beyond that, nobody would read.
+		b.size += len(line) + 32
+		if b.size <= maxBuffer { // What is beyond that, nobody would read.
 			b.values, b.lines = append(b.values, values[i]), append(b.lines, line)
 		}
 	}

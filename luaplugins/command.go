@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"unicode"
 
@@ -34,7 +35,8 @@ type command struct {
 }
 
 func registerCommand(c *call, cmd *command) error {
-	cmd.o, cmd.Name = c.o, strings.TrimPrefix(strings.TrimSpace(cmd.Name), "/")
+	cmd.o = c.o
+	cmd.Name = strings.TrimPrefix(strings.TrimSpace(cmd.Name), "/")
 	if cmd.Name == "" || len(cmd.Name) > 64 || strings.ContainsFunc(cmd.Name, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
 		return fmt.Errorf("the name %.80q must be one word of up to 64 bytes", cmd.Name)
 	}
@@ -44,10 +46,7 @@ func registerCommand(c *call, cmd *command) error {
 }
 
 func (cmd *command) command(st *seat) session.Command {
-	most, hint := map[string]int{"1": 1, "?": 1, "*": 1 << 30, "+": 1 << 30}[cmd.NArgs], ""
-	if most > 0 {
-		hint = map[string]string{"1": "argument", "?": "[argument]", "*": "[arguments]", "+": "arguments"}[cmd.NArgs]
-	}
+	most, hint := cmd.arity()
 	return session.Command{
 		Name: cmd.Name, Description: text.Line(cmd.Description, 300), Hint: hint, Plugin: cmd.o.String(),
 		Takes: func(args string) bool { return len(strings.Fields(args)) <= most },
@@ -58,13 +57,29 @@ func (cmd *command) command(st *seat) session.Command {
 	}
 }
 
+// arity returns how many words the command takes at most, and how its hint puts that.
+func (cmd *command) arity() (most int, hint string) {
+	switch cmd.NArgs {
+	case "1":
+		return 1, "argument"
+	case "?":
+		return 1, "[argument]"
+	case "+":
+		return math.MaxInt, "arguments"
+	case "*":
+		return math.MaxInt, "[arguments]"
+	}
+	return 0, ""
+}
+
 // run returns once the handler and all that it has started have ended.
 func (cmd *command) run(ctx context.Context, st *seat, inv *session.Invocation) error {
 	st.focus(cmd.o.rt)
 	st.events.flush(ctx)
 	e, letGo := cmd.o.rt.errandFor(ctx, st)
 	defer letGo()
-	e.command, e.nextRun = inv, func() context.Context {
+	e.command = inv
+	e.nextRun = func() context.Context {
 		if e.ctx.Err() != nil {
 			return nil
 		}
@@ -80,7 +95,8 @@ func (cmd *command) run(ctx context.Context, st *seat, inv *session.Invocation) 
 	err := e.failure()
 	if errors.Is(err, context.Canceled) {
 		return err
-	} else if err == nil {
+	}
+	if err == nil {
 		err = <-failed
 	}
 	if err != nil {
@@ -102,9 +118,7 @@ func runCommand(c *call, line string) error {
 	if err != nil {
 		return err
 	}
-	line = strings.TrimPrefix(strings.TrimSpace(line), "/")
-	name := line[:strings.IndexFunc(line+" ", unicode.IsSpace)]
-	args := strings.TrimSpace(line[len(name):])
+	name, args := text.CutWord(strings.TrimPrefix(strings.TrimSpace(line), "/"))
 	found, ok := st.s.FindCommand(name)
 	if !ok || found.Takes != nil && !found.Takes(args) {
 		return fmt.Errorf("unknown command /%s, or too many arguments for it", text.Line(name, 80))
@@ -116,14 +130,17 @@ func runCommand(c *call, line string) error {
 	)
 	for _, cmd := range collect(c.rt, func(o *owner) []*command { return o.commands }) {
 		if cmd.Name == found.Name && cmd.o.String() == found.Plugin {
-			own, hosts, price, allowed = cmd, cmd.o.Hosts, cmd.o.Grants&everything, true
+			own, hosts = cmd, cmd.o.Hosts
+			price, allowed = cmd.o.Grants&everything, true
 		}
 	}
 	if !allowed {
 		return fmt.Errorf("permission denied: only the user may run /%s in this way", found.Name)
-	} else if err := c.o.mayBorrow(price, hosts); err != nil {
-		return errors.New(err.Error())
-	} else if own != nil {
+	}
+	if err := c.o.mayBorrow(price, hosts); err != nil {
+		return errors.New(err.Error()) // It is to be returned, not thrown.
+	}
+	if own != nil {
 		return own.spawn(c, st, args)
 	}
 	c.wait(func() { err = c.invokeBuiltIn(st, found.Name, args) })
@@ -135,7 +152,8 @@ func (cmd *command) spawn(c *call, st *seat, args string) error {
 	e, depth := c.host(), c.depth+1
 	if depth > maxDepth {
 		return errors.New("commands are nested too deeply")
-	} else if e.nextRun == nil {
+	}
+	if e.nextRun == nil {
 		e = cmd.o.errand(st)
 		defer e.release()
 		c.outlive(e, "/"+cmd.Name, false)
@@ -160,7 +178,8 @@ func (c *call) invokeBuiltIn(st *seat, name, args string) error {
 	}
 	done := func(o session.Outcome) {
 		st.s.ShowFailure(o.Err)
-		if e.rt.commandsOpen.Add(-1); e.command != nil {
+		e.rt.commandsOpen.Add(-1)
+		if e.command != nil {
 			e.release()
 		}
 	}

@@ -41,13 +41,6 @@ func coreAPI() topic {
 	}}
 }
 
-func nonEmpty(s string) *string {
-	if s == "" {
-		return nil
-	}
-	return &s
-}
-
 func legacyDir(d config.Dirs) string {
 	if d.Config != d.State {
 		return ""
@@ -101,7 +94,8 @@ func splitAtPattern(c *call, s, pattern string) (pieces []string, err error) {
 		if to <= at {
 			return nil, errors.New("the pattern matches nothing at all, so it would split without end")
 		}
-		pieces, at = append(pieces, s[at:from]), to
+		pieces = append(pieces, s[at:from])
+		at = to
 	}
 }
 
@@ -113,15 +107,18 @@ func deepcopy(c *call, value lua.LValue, noref bool) (lua.LValue, error) {
 		table, isTable := v.(*lua.LTable)
 		if !isTable {
 			return v, nil
-		} else if known := copies[table]; known != nil {
+		}
+		if known := copies[table]; known != nil {
 			return known, nil
 		}
 		made := c.L.CreateTable(0, 0)
-		if made.Metatable = table.Metatable; !noref {
+		made.Metatable = table.Metatable
+		if !noref {
 			copies[table] = made
 		}
 		for key, item := range bind.Pairs(table) {
-			if entries++; depth > maxDepth || entries > maxEntries {
+			entries++
+			if depth > maxDepth || entries > maxEntries {
 				return nil, errors.New("the table is too large, too deep, or holds itself")
 			}
 			key, keyErr := clone(key, depth+1)

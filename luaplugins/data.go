@@ -44,8 +44,8 @@ func decodeJSON(c *call, source string, opts decodeOptions) (lua.LValue, error) 
 	return bind.FromJSON(c.L, []byte(strings.TrimPrefix(source, "\uFEFF")), opts.Nulls)
 }
 
-// plainly returns a Lua value as libraries take JSON.
-func plainly(v lua.LValue) (value any, err error) {
+// decoded returns a Lua value as libraries take JSON.
+func decoded(v lua.LValue) (value any, err error) {
 	data, err := bind.ToJSON(v)
 	if err == nil {
 		err = jsonx.Unmarshal(data, &value)
@@ -63,7 +63,7 @@ func newValidator(written jsonx.Raw) (*validator, error) {
 }
 
 func (v *validator) validate(given lua.LValue) *[]string {
-	value, err := plainly(given)
+	value, err := decoded(given)
 	if err == nil {
 		err = v.schema.Validate(value)
 	}
@@ -118,9 +118,10 @@ func asText(n *yaml.Node, isKey bool) {
 
 func encodeBase64(v lua.LValue) (string, error) {
 	data, isBuffer := vm.BufferBytes(v)
-	if !isBuffer && !lua.LVCanConvToString(v) {
-		return "", errors.New("bad argument #1: data must be a string or a buffer")
-	} else if !isBuffer {
+	if !isBuffer {
+		if !lua.LVCanConvToString(v) {
+			return "", errors.New("bad argument #1: data must be a string or a buffer")
+		}
 		data = []byte(v.String())
 	}
 	return base64.StdEncoding.EncodeToString(data), nil

@@ -52,7 +52,8 @@ func (o *owner) unlisten(id int) bool {
 	defer o.rt.mu.Unlock()
 	i := slices.IndexFunc(o.listeners, func(l *listener) bool { return l.id == id })
 	if i >= 0 {
-		o.listeners, o.count = slices.Delete(o.listeners, i, i+1), o.count-1
+		o.listeners = slices.Delete(o.listeners, i, i+1)
+		o.count--
 	}
 	return i >= 0
 }
@@ -162,7 +163,5 @@ func (st *seat) deliver(l *listener, ev event, data any) {
 	if ev.endOf != nil && l.o.wakes.Load() { // It, or a task of its, may ask for another turn.
 		_ = await(ev.endOf, e.ctx.Done())
 	}
-	patience, cancel := context.WithTimeout(context.Background(), listenerPatience)
-	defer cancel()
-	_ = await(patience, returned)
+	awaitFor(listenerPatience, returned)
 }

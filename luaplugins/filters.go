@@ -50,11 +50,11 @@ func (st *seat) pass(ctx context.Context, layers []*layer, limit time.Duration, 
 	}
 	results := chain{errand: e, layers: layers, limit: limit, base: func(args []lua.LValue) []lua.LValue { return args[:1] }}.run(args)
 	e.fail(o, e.do(e.ctx, o, func(c *call) error {
-		value, second := first(results), first(results[min(1, len(results)):])
-		if extra, ok := second.(*lua.LTable); ok && lua.LVAsBool(extra.RawGetString("ask")) {
+		value, reason := first(results), second(results)
+		if extra, ok := reason.(*lua.LTable); ok && lua.LVAsBool(extra.RawGetString("ask")) {
 			v.ask = fmt.Sprintf("a plugin wants it to: %s", extra.RawGetString("ask"))
-		} else if !lua.LVAsBool(value) && second != lua.LNil {
-			v.stop = errors.New(vm.ToString(c.L, second))
+		} else if !lua.LVAsBool(value) && reason != lua.LNil {
+			v.stop = errors.New(vm.ToString(c.L, reason))
 		}
 		if value.Type() != lua.LTTable {
 			return nil
@@ -97,7 +97,8 @@ func (st *seat) rewrite(ctx context.Context, u *session.Use) error {
 		return nil
 	}
 	v := st.pass(ctx, layers, toolLayerLimit, input, st.aboutTool(u), &input)
-	if u.Ask = v.ask; input != nil {
+	u.Ask = v.ask
+	if input != nil {
 		u.Args = string(input)
 	}
 	return v.stop
@@ -116,7 +117,8 @@ func (st *seat) review(ctx context.Context, u *session.Use, r *tools.Result) {
 		output.Text, output.Failed = v.stop.Error(), true
 	}
 	if output.Text != r.Text {
-		r.Text, r.Gist = layers[0].o.bound(output.Text, st.s.Settings().Agent.MaxBytes), ""
+		r.Text = layers[0].o.capOutput(output.Text, st.s.Settings().Agent.MaxBytes)
+		r.Gist = ""
 	}
 	r.Failed = output.Failed
 }
@@ -135,10 +137,15 @@ func (st *seat) decide(ctx context.Context, u *session.Use, needs []tools.Need) 
 		Input  jsonx.Raw `lua:"input"`
 		Scopes []string  `lua:"scopes"`
 	}{toolData{u.ID, u.Name}, inputOf(u), scopesOf(needs)}, &toolCall{seat: st, use: u}, &answer)
-	if v.stop != nil {
+	switch {
+	case v.stop != nil:
 		return session.RejectOnce, v.stop.Error()
+	case answer.Decision == "allow":
+		return session.AllowOnce, answer.Guidance
+	case answer.Decision == "deny":
+		return session.RejectOnce, answer.Guidance
 	}
-	return map[string]session.Choice{"allow": session.AllowOnce, "deny": session.RejectOnce}[answer.Decision], answer.Guidance
+	return session.Unanswered, answer.Guidance
 }
 
 // scopesOf gives each command of a line its own scope, so that a layer that allows one does not allow the next.
@@ -188,7 +195,7 @@ func (st *seat) admit(ctx context.Context, blocks []session.Block) ([]session.Bl
 		}
 	}
 	switch {
-	case st.unplant(sent.Text):
+	case st.takePluginPrompt(sent.Text):
 		sent.Source = "plugin"
 	case st.m.host.Settings.Script:
 		sent.Source = "headless"
@@ -202,11 +209,12 @@ func (st *seat) admit(ctx context.Context, blocks []session.Block) ([]session.Bl
 	return append([]session.Block{{Text: answer.Text, Unseen: blocks[0].Unseen}}, others...), nil
 }
 
-func (st *seat) unplant(prompt string) bool {
+// takePluginPrompt reports whether a prompt came from a plugin, and forgets it and those before it.
+func (st *seat) takePluginPrompt(prompt string) bool {
 	st.mu.Lock()
 	defer st.mu.Unlock()
-	i := slices.Index(st.planted, prompt)
-	st.planted = st.planted[i+1:]
+	i := slices.Index(st.pluginPrompts, prompt)
+	st.pluginPrompts = st.pluginPrompts[i+1:]
 	return i >= 0
 }
 
@@ -235,7 +243,8 @@ func (st *seat) compact(ctx context.Context, plan *session.CompactionPlan) {
 		Asked  string                   `lua:"request_instructions,omitzero"`
 	}{plan.Reason, plan.Context, plan.Usable, plan.Asked}), &answer)
 	plan.Skip = plan.Skip || answer.Skip || v.stop != nil
-	plan.Guidance, plan.After = strings.TrimSpace(plan.Guidance+"\n"+answer.Instructions), strings.TrimSpace(plan.After+"\n"+answer.Continue)
+	plan.Guidance = strings.TrimSpace(plan.Guidance + "\n" + answer.Instructions)
+	plan.After = strings.TrimSpace(plan.After + "\n" + answer.Continue)
 }
 
 func (st *seat) collapse(ctx context.Context, results []session.OldResult, budget int) {
@@ -256,14 +265,15 @@ func (st *seat) collapse(ctx context.Context, results []session.OldResult, budge
 			Collapse []int    `lua:"collapse"`
 		}{Budget: budget}
 		for i, r := range results {
-			if value.Results = append(value.Results, result{i + 1, r.Tool, r.Input, len(r.Text), r.Text}); r.Collapse {
+			value.Results = append(value.Results, result{i + 1, r.Tool, r.Input, len(r.Text), r.Text})
+			if r.Collapse {
 				value.Collapse = append(value.Collapse, i+1)
 			}
 		}
 		return value
 	}, &answer)
-	for i := range results {
-		if answer.Collapse != nil {
+	if answer.Collapse != nil {
+		for i := range results {
 			results[i].Collapse = slices.Contains(answer.Collapse, i+1)
 		}
 	}

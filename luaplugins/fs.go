@@ -9,14 +9,12 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 	"unicode/utf8"
 
 	lua "github.com/yuin/gopher-lua"
 
-	"maki/internal/atomicfile"
 	"maki/internal/lines"
 	"maki/internal/text"
 	"maki/luaplugins/pack"
@@ -61,53 +59,17 @@ func fsAPI() topic {
 	}}
 }
 
-func joinPath(names ...string) (path string) {
-	for _, name := range names {
-		if filepath.IsAbs(name) || path == "" {
-			path = name
-		} else {
-			path = strings.TrimSuffix(path, string(filepath.Separator)) + string(filepath.Separator) + name
-		}
-	}
-	return path
-}
-
-func dirName(path string) *string {
-	trimmed := strings.TrimRight(filepath.ToSlash(path), "/")
-	if trimmed == filepath.VolumeName(path) {
-		return nil
-	}
-	dir := path[:strings.LastIndexByte(trimmed, '/')+1]
-	return new(cmp.Or(dir[:len(strings.TrimRight(filepath.ToSlash(dir), "/"))], dir))
-}
-
-func baseName(path string) *string {
-	if name := filepath.Base(path); dirName(path) != nil && name != ".." {
-		return &name
-	}
-	return nil
-}
-
-func extension(path string) *string {
-	return nonEmpty(strings.TrimPrefix(filepath.Ext(strings.TrimPrefix(filepath.Base(path), ".")), "."))
-}
-
-func parents(path string) (above []string) {
-	for dir := dirName(path); dir != nil && *dir != ""; dir = dirName(*dir) {
-		above = append(above, *dir)
-	}
-	return above
-}
-
 // open opens a regular file. Any other could block for ever.
 func (c *call) open(name string) (*os.File, error) {
 	path, err := c.reach(name, reading)
 	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(path); err != nil {
+	info, err := os.Stat(path)
+	if err != nil {
 		return nil, err
-	} else if err := workspace.Regular(info); err != nil {
+	}
+	if err := workspace.Regular(info); err != nil {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: err}
 	}
 	return os.Open(path)
@@ -118,18 +80,19 @@ type span struct {
 	Limit  *int `lua:"limit" min:"0"`
 }
 
-func readText(c *call, name string, opts span) (string, error) {
+func readText(c *call, name string, opts span) (_ string, err error) {
 	var data []byte
 	if opts == (span{}) {
-		var err error
-		if data, err = c.readAll(name, byteSpan{}); err != nil {
-			return "", err
-		}
-	} else if _, err := c.eachLine(name, opts, maxRead, false, func(line []byte, ended bool) {
-		if data = append(data, line...); ended {
-			data = append(data, '\n')
-		}
-	}); err != nil {
+		data, err = c.readAll(name, byteSpan{})
+	} else {
+		_, err = c.eachLine(name, opts, maxRead, false, func(line []byte, ended bool) {
+			data = append(data, line...)
+			if ended {
+				data = append(data, '\n')
+			}
+		})
+	}
+	if err != nil {
 		return "", err
 	}
 	if !utf8.Valid(data) {
@@ -149,7 +112,7 @@ func (c *call) readAll(name string, part byteSpan) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	length := min(*cmp.Or(part.Length, new(int64(math.MaxInt64))), maxRead+1)
+	length := min(valueOr(part.Length, math.MaxInt64), maxRead+1)
 	if info, err := f.Stat(); err == nil && min(info.Size()-part.Offset, length) > maxRead {
 		return nil, &fs.PathError{Op: "read", Path: name, Err: errTooLong}
 	}
@@ -158,7 +121,8 @@ func (c *call) readAll(name string, part byteSpan) ([]byte, error) {
 
 func readBytes(c *call, name string, part byteSpan) (_ lua.LValue, err error) {
 	var data []byte
-	if c.wait(func() { data, err = c.readAll(name, part) }); err != nil {
+	c.wait(func() { data, err = c.readAll(name, part) })
+	if err != nil {
 		return nil, err
 	}
 	return vm.NewBuffer(c.L, data), nil
@@ -167,10 +131,11 @@ func readBytes(c *call, name string, part byteSpan) (_ lua.LValue, err error) {
 // eachLine visits the lines of a span, and returns how many it has passed: with count, all of the file's.
 func (c *call) eachLine(name string, s span, maxLine int, count bool, visit func(line []byte, ended bool)) (total int, err error) {
 	if s.Offset < 0 {
-		if total, err = c.eachLine(name, span{Limit: new(0)}, 0, true, nil); err != nil {
+		all, err := c.eachLine(name, span{Limit: new(0)}, 0, true, nil)
+		if err != nil {
 			return 0, err
 		}
-		s.Offset, total = total+s.Offset+1, 0
+		s.Offset += all + 1
 	}
 	f, err := c.open(name)
 	if err != nil {
@@ -181,21 +146,29 @@ func (c *call) eachLine(name string, s span, maxLine int, count bool, visit func
 	if err != nil {
 		return 0, err
 	}
-	in, left, kept, passed := lines.NewReader(f, maxLine), *cmp.Or(s.Limit, new(math.MaxInt)), 0, int64(0)
+	in := lines.NewReader(f, maxLine)
 	defer in.Release()
+	left := valueOr(s.Limit, math.MaxInt)
+	var kept, passed int64 // In bytes, with a newline for each line.
 	for left > 0 || count {
 		line, size, err := in.Next()
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err = cmp.Or(err, c.ctx.Err()); err != nil {
+		}
+		if err = cmp.Or(err, c.ctx.Err()); err != nil {
 			return 0, err
 		}
-		if total, passed = total+1, passed+int64(size)+1; total >= s.Offset && left > 0 {
-			if left, kept = left-1, kept+len(line)+1; kept > maxRead {
-				return 0, &fs.PathError{Op: "read", Path: name, Err: errTooLong}
-			}
-			visit(line, passed != info.Size()+1)
+		total++
+		passed += int64(size) + 1
+		if total < s.Offset || left == 0 {
+			continue
 		}
+		left--
+		kept += int64(len(line)) + 1
+		if kept > maxRead {
+			return 0, &fs.PathError{Op: "read", Path: name, Err: errTooLong}
+		}
+		visit(line, passed != info.Size()+1)
 	}
 	return total, nil
 }
@@ -237,7 +210,8 @@ func metadata(c *call, name string) (*fileInfo, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return &fileInfo{info.Size(), info.Mode().IsRegular(), info.IsDir(), float64(info.ModTime().UnixMicro()) / 1e6}, nil
@@ -262,9 +236,8 @@ func listDir(c *call, name string, opts dirOptions) (entries [][]string, err err
 		case len(entries) == most:
 			return fmt.Errorf("%s has more than %d entries", name, most)
 		}
-		kind := cmp.Or(map[fs.FileMode]string{0: "file", fs.ModeDir: "directory", fs.ModeSymlink: "link"}[entry.Type()], "unknown")
-		entries = append(entries, []string{filepath.FromSlash(path), kind})
-		if entry.IsDir() && (strings.Count(path, "/")+1 >= opts.Depth || c.rt.guarded().objects(c.o, filepath.Join(root, path), reading) != "") {
+		entries = append(entries, []string{filepath.FromSlash(path), typeName(entry)})
+		if entry.IsDir() && (strings.Count(path, "/")+1 >= opts.Depth || c.rt.guarded().objection(c.o, filepath.Join(root, path), reading) != "") {
 			return fs.SkipDir
 		}
 		return nil
@@ -272,96 +245,26 @@ func listDir(c *call, name string, opts dirOptions) (entries [][]string, err err
 	return entries, err
 }
 
+func typeName(entry fs.DirEntry) string {
+	switch entry.Type() {
+	case 0:
+		return "file"
+	case fs.ModeDir:
+		return "directory"
+	case fs.ModeSymlink:
+		return "link"
+	}
+	return "unknown"
+}
+
 func findRoot(c *call, name string, markers []string) *string {
 	start := c.absolute(name)
 	for _, dir := range append([]string{start}, parents(start)...) {
-		if slices.ContainsFunc(markers, func(marker string) bool {
-			_, err := os.Lstat(filepath.Join(dir, marker))
-			return err == nil
-		}) {
-			return &dir
+		for _, marker := range markers {
+			if _, err := os.Lstat(filepath.Join(dir, marker)); err == nil {
+				return &dir
+			}
 		}
 	}
 	return nil
-}
-
-func (c *call) openToWrite(name string, flag int) (*os.File, error) {
-	path, err := c.reach(name, writing)
-	if err != nil {
-		return nil, err
-	}
-	if info, err := os.Stat(path); err == nil && workspace.Regular(info) != nil && path != os.DevNull {
-		return nil, &fs.PathError{Op: "write", Path: name, Err: workspace.Regular(info)}
-	}
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|flag, 0o666)
-}
-
-func (c *call) openToAppend(name string) (*os.File, error) {
-	if err := c.o.may(pack.FSWrite); err != nil {
-		return nil, err
-	}
-	return c.openToWrite(name, os.O_APPEND)
-}
-
-func writeWith(flag int) func(c *call, name, content string) error {
-	return func(c *call, name, content string) error {
-		f, err := c.openToWrite(name, flag)
-		if err != nil {
-			return err
-		}
-		_, err = f.WriteString(content)
-		return errors.Join(err, f.Close())
-	}
-}
-
-func atomicWrite(c *call, name, content string) error {
-	path, err := c.reach(name, writing)
-	if err != nil {
-		return err
-	}
-	if err := atomicfile.Write(path, []byte(content), 0o600); err != nil {
-		return &fs.PathError{Op: "write", Path: name, Err: cmp.Or(errors.Unwrap(err), err)}
-	}
-	return nil
-}
-
-type mkdirOptions struct {
-	Parents bool `lua:"parents"`
-}
-
-func makeDir(c *call, name string, opts mkdirOptions) error {
-	path, err := c.reach(name, writing)
-	if err != nil {
-		return err
-	} else if opts.Parents {
-		return os.MkdirAll(path, 0o777)
-	}
-	return os.Mkdir(path, 0o777)
-}
-
-type removeOptions struct {
-	Recursive bool `lua:"recursive"`
-	Force     bool `lua:"force"`
-}
-
-func remove(c *call, name string, opts removeOptions) error {
-	path, err := c.reach(name, replacing)
-	if err != nil {
-		return err
-	}
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && opts.Force {
-		return nil
-	} else if err == nil && opts.Recursive {
-		return os.RemoveAll(path)
-	}
-	return os.Remove(path)
-}
-
-func rename(c *call, from, to string) error {
-	from, fromErr := c.reach(from, replacing)
-	to, err := c.reach(to, replacing)
-	if err = cmp.Or(fromErr, err); err != nil {
-		return err
-	}
-	return os.Rename(from, to)
 }

@@ -1,6 +1,7 @@
 package luaplugins
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -36,10 +37,15 @@ func newGuard(dirs config.Dirs) guard {
 		}
 		return found
 	}
-	g.secret, g.sessions = real(dirs.Guarded()...), real(dirs.Own())[0]
-	g.deciding = real(append(mapped(deciders, func(name string) string { return filepath.Join(dirs.Config, name) }),
-		filepath.Join(dirs.Data, "site"), filepath.Join(dirs.Cache, "pack"), dirs.Own(),
-		filepath.Join(dirs.Cache, "models-dev-catalog.json"), filepath.Join(dirs.Cache, "acp"))...) // The catalog says where keys are sent.
+	g.secret = real(dirs.Guarded()...)
+	g.sessions = real(dirs.Own())[0]
+	g.deciding = real(
+		dirs.Own(), filepath.Join(dirs.Data, "site"), filepath.Join(dirs.Cache, "pack"), filepath.Join(dirs.Cache, "acp"),
+		filepath.Join(dirs.Cache, "models-dev-catalog.json"), // It says where keys are sent.
+	)
+	for _, name := range deciders {
+		g.deciding = append(g.deciding, real(filepath.Join(dirs.Config, name))...)
+	}
 	for _, p := range (pack.Store{Dirs: dirs}).Placed() { // Its folder may be a link to anywhere.
 		g.deciding = append(g.deciding, real(filepath.Join(p.Dir, config.ManifestFile), filepath.Join(p.Dir, "plugin"), filepath.Join(p.Dir, config.ModulesDir))...)
 	}
@@ -55,13 +61,15 @@ const (
 	replacing        // The name itself, and all that is under it.
 )
 
-// objects returns why a real path may not be touched, if it may not.
-func (g guard) objects(o *owner, path string, how access) string {
+// objection returns why a real path may not be touched, if it may not.
+func (g guard) objection(o *owner, path string, how access) string {
 	path = strings.ToLower(path)
 	segments := strings.Split(filepath.ToSlash(path), "/")
-	inProject := ""
-	if i := slices.Index(segments, ".maki"); i >= 0 {
-		inProject = append(segments, ".")[i+1]
+	inProject := "" // The name in a project's .maki that the path is under, or "." for that folder itself.
+	if i := slices.Index(segments, ".maki"); i == len(segments)-1 {
+		inProject = "."
+	} else if i >= 0 {
+		inProject = segments[i+1]
 	}
 	holds := func(place string) bool { return how == replacing && pathx.Within(path, place) }
 	switch {
@@ -82,7 +90,7 @@ func (g guard) objects(o *owner, path string, how access) string {
 func (c *call) reach(name string, how access) (string, error) {
 	g, path := c.rt.guarded(), c.resolveIn(c.dir(), name)
 	if name == "" {
-		return "", fmt.Errorf("the path is empty")
+		return "", errors.New("the path is empty")
 	}
 	last := ""
 	if base := filepath.Base(path); how == replacing && base != ".." && base != "." {
@@ -93,18 +101,8 @@ func (c *call) reach(name string, how access) (string, error) {
 		return "", err
 	}
 	real := filepath.Join(resolved.Real, last)
-	if reason := g.objects(c.o, real, how); reason != "" {
+	if reason := g.objection(c.o, real, how); reason != "" {
 		return "", fmt.Errorf("permission denied: no plugin may touch %s, as %s", name, reason)
 	}
 	return real, nil
 }
-
-// resolveIn makes a name absolute without cleaning it, since .. after a link leads elsewhere.
-func (c *call) resolveIn(dir, name string) string {
-	if name = c.rt.dirs.Expand(name); filepath.IsAbs(name) {
-		return name
-	}
-	return dir + string(filepath.Separator) + name
-}
-
-func (c *call) absolute(name string) string { return filepath.Clean(c.resolveIn(c.dir(), name)) }

@@ -1,10 +1,13 @@
 package luaplugins
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"strings"
 	"time"
 
 	lua "github.com/yuin/gopher-lua"
@@ -47,7 +50,8 @@ func (p *providerSpec) failure(err error) error {
 		failure := httpapi.Classify(response.Status, []byte(response.Body))
 		failure.Provider, failure.RetryAfter = p.Slug, response.Wait
 		return failure
-	} else if err == nil || errors.Is(err, context.Canceled) {
+	}
+	if err == nil || errors.Is(err, context.Canceled) {
 		return err
 	}
 	return &providers.Error{Provider: p.Slug, Message: text.Line(p.o.blame(err).Error(), 1000)}
@@ -70,7 +74,7 @@ func (p *providerSpec) callHook(ctx context.Context, limit time.Duration, fn *lu
 			values = append(values, arg)
 		}
 		results, err := c.invoke(fn, values...)
-		cause := first(results[min(1, len(results)):])
+		cause := second(results)
 		if thrown, ok := errors.AsType[*vm.Error](err); ok {
 			cause = thrown.Value
 		}
@@ -114,4 +118,65 @@ func (p *providerSpec) dialogue(fn *lua.LFunction) func(context.Context, registr
 			return about
 		}, nil))
 	}
+}
+
+// withNulls is JSON that must survive a trip through Lua whole.
+type withNulls []byte
+
+func (s *served) hook(ctx context.Context, fn *lua.LFunction, answer any, args ...any) error {
+	s.authorizing.Lock()
+	with := cmp.Or(s.credentials, new(credentials))
+	s.authorizing.Unlock()
+	return s.hookWith(ctx, with, fn, answer, args...)
+}
+
+func (s *served) hookWith(ctx context.Context, with *credentials, fn *lua.LFunction, answer any, args ...any) error {
+	base, header := cmp.Or(with.BaseURL, s.endpoint.BaseURL), s.endpoint.Credentials()
+	for name, value := range with.Headers {
+		header.Set(name, value)
+	}
+	about := func(c *call) any {
+		if s.chosen {
+			c.origin = s.endpoint.BaseURL
+		}
+		getJSON := def("get_json(target)", func(c *call, target string) (spread, error) {
+			return s.getJSON(c, base, lowerCased(header), target)
+		}, "")
+		return struct {
+			Slug    string            `lua:"slug"`
+			BaseURL string            `lua:"base_url"`
+			Headers map[string]string `lua:"headers"`
+			GetJSON *lua.LFunction    `lua:"get_json"`
+		}{s.Slug, base, lowerCased(header), c.L.NewFunction(getJSON.bound(s.o))}
+	}
+	return s.failure(s.callHook(ctx, hookLimit, fn, about, answer, args...))
+}
+
+func (s *served) getJSON(c *call, base string, headers map[string]string, target string) (_ spread, err error) {
+	if !strings.Contains(target, "://") {
+		target = base + "/" + strings.TrimPrefix(target, "/")
+	}
+	u, err := url.Parse(target)
+	own, _ := url.Parse(base) // It has been checked.
+	if err != nil {
+		return nil, errors.New("the URL is malformed")
+	}
+	var resp *response
+	c.wait(func() {
+		opts := requestOptions{Retries: new(0), MaxBytes: 32 << 20}
+		if u.Scheme != own.Scheme || address(u) != address(own) {
+			resp, err = request(c, target, opts)
+			return
+		}
+		opts.Headers = headers
+		resp, err = fetch(c.ctx, &http.Client{Transport: s.transportTo(u), CheckRedirect: s.endpoint.Client.CheckRedirect}, u, opts)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if resp.Status/100 != 2 {
+		return spread{lua.LNil, c.encode(newHTTPError(*resp))}, nil
+	}
+	value, err := bind.FromJSON(c.L, []byte(resp.Body), bind.Nulls{Object: true, Array: true})
+	return spread{value}, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -26,8 +25,8 @@ const (
 	maxCaptured, maxCapturedBeside = 16 << 20, 1 << 20
 	// waitingLines is how far a callback may fall behind before the process is held up.
 	waitingLines = 1024
-	// lastWords is the silence after which a process that has ended is taken to have said all.
-	lastWords = 250 * time.Millisecond
+	// finalSilence is the silence after which a process that has ended is taken to have said all.
+	finalSilence = 250 * time.Millisecond
 )
 
 // job is a process that a plugin has started.
@@ -66,6 +65,14 @@ type jobCallbacks struct {
 	OnExit   *lua.LFunction `lua:"on_exit"`
 }
 
+// forStream returns the callback for stdout, which is 0, or for stderr.
+func (c jobCallbacks) forStream(i int) *lua.LFunction {
+	if i == 0 {
+		return c.OnStdout
+	}
+	return c.OnStderr
+}
+
 var streamNames = [2]string{"stdout", "stderr"}
 
 // stream is what is kept of a job's output. The job's lock guards it.
@@ -78,10 +85,12 @@ type stream struct {
 }
 
 func (s *stream) add(line string) {
-	if s.truncated = s.truncated || len(s.all)+len(line) >= s.room; !s.truncated {
+	s.truncated = s.truncated || len(s.all)+len(line) >= s.room
+	if !s.truncated {
 		s.all = append(append(s.all, line...), '\n')
 	}
-	if s.tail = append(s.tail, line); len(s.tail) > s.keep {
+	s.tail = append(s.tail, line)
+	if len(s.tail) > s.keep {
 		s.tail = s.tail[1:]
 	}
 }
@@ -182,7 +191,7 @@ func (j *job) pump(ctx context.Context, queue <-chan jobLine, gone <-chan struct
 			continue
 		}
 		if gone == nil {
-			silence = time.After(lastWords)
+			silence = time.After(finalSilence)
 		}
 	}
 }
@@ -198,7 +207,7 @@ func (j *job) pass(ctx context.Context, line jobLine) {
 	j.streams[line.stream].add(line.text)
 	a := j.audience
 	j.mu.Unlock()
-	if fn := [2]*lua.LFunction{a.OnStdout, a.OnStderr}[line.stream]; fn != nil && ctx.Err() == nil {
+	if fn := a.forStream(line.stream); fn != nil && ctx.Err() == nil {
 		j.tell(a, fn, lua.LString(line.text), lua.LString(streamNames[line.stream]), lua.LNumber(line.size))
 	}
 }
@@ -209,7 +218,8 @@ func (j *job) tell(a *jobAudience, fn *lua.LFunction, args ...lua.LValue) {
 		_, err := vm.Call(c.L, fn, append([]lua.LValue{lua.LNumber(j.id)}, args...)...)
 		return err
 	})
-	if a.e.fail(a.o, err); errors.Is(err, vm.ErrBusy) || errors.Is(err, vm.ErrMemory) {
+	a.e.fail(a.o, err)
+	if errors.Is(err, vm.ErrBusy) || errors.Is(err, vm.ErrMemory) {
 		j.kill() // Every further line would cost as much.
 	}
 }
@@ -229,40 +239,6 @@ func (j *job) finish() {
 
 func (j *job) running() bool { return !closed(j.exited) }
 
-// jobTable is the jobs of a process.
-type jobTable struct {
-	mu     sync.Mutex
-	lastID int
-	jobs   []*job
-}
-
-// add numbers a job and starts it. The oldest of its plugin's that have ended make room.
-func (t *jobTable) add(j *job, start func() error) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	running, ended := 0, 0
-	for i, other := range slices.Backward(t.jobs) {
-		if other.plugin != j.plugin {
-			continue
-		} else if other.running() {
-			running++
-		} else if ended++; ended > maxEndedJobs {
-			t.jobs = slices.Delete(t.jobs, i, i+1)
-		} else if ended > 8 { // Nobody is still to wait for it.
-			other.forgetOutput()
-		}
-	}
-	if running >= maxRunningJobs {
-		return fmt.Errorf("the plugin has %d jobs running, which is the most", maxRunningJobs)
-	}
-	j.id = t.lastID + 1
-	if err := start(); err != nil {
-		return err
-	}
-	t.lastID, t.jobs = j.id, append(t.jobs, j)
-	return nil
-}
-
 // forgetOutput frees large output.
 func (j *job) forgetOutput() {
 	const small = 256 << 10
@@ -273,32 +249,6 @@ func (j *job) forgetOutput() {
 			s.all, s.truncated = slices.Clone(s.all[:small]), true
 		}
 	}
-}
-
-func (t *jobTable) find(match func(*job) bool) []*job {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(t.jobs), func(j *job) bool { return !match(j) })
-}
-
-func (t *jobTable) forget(match func(*job) bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.jobs = slices.DeleteFunc(t.jobs, match)
-}
-
-// stopAll kills some jobs, and waits a moment for their processes to go.
-func (t *jobTable) stopAll(match func(*job) bool) {
-	found := t.find(match)
-	for _, j := range found {
-		j.kill()
-	}
-	patience, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-	defer cancel()
-	for _, j := range found {
-		_ = await(patience, j.exited)
-	}
-	t.forget(match)
 }
 
 func (j *job) elapsed() time.Duration {

@@ -53,11 +53,13 @@ func (c *call) jobCommand(command lua.LValue, opts jobOptions) (cmd *exec.Cmd, s
 	if err := bind.Decode(command, &words); err != nil || len(words) == 0 {
 		return nil, "", misusef("bad argument #1: cmd must be a string, or a list of strings")
 	}
-	if shown = strings.Join(words, " "); command.Type() != lua.LTTable {
+	shown = strings.Join(words, " ")
+	if command.Type() != lua.LTTable {
 		words = []string{workspace.ShellPath(), "-c", "--", words[0]}
 	}
 	cmd = exec.Command(words[0], words[1:]...)
-	if cmd.Dir = c.absolute(opts.Dir); c.seat != nil {
+	cmd.Dir = c.absolute(opts.Dir)
+	if c.seat != nil {
 		cmd.Env = c.seat.s.ChildEnv()
 	} else {
 		cmd.Env = c.rt.environ()
@@ -80,17 +82,28 @@ func jobStart(c *call, command lua.LValue, opts jobOptions) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	j := &job{name: opts.Name, command: shown, plugin: c.o.String(), rt: c.rt, began: time.Now(), cmd: cmd, letGo: func() {}, exited: make(chan struct{}), settled: make(chan struct{})}
+	j := &job{
+		name:    opts.Name,
+		command: shown,
+		plugin:  c.o.String(),
+		rt:      c.rt,
+		began:   time.Now(),
+		cmd:     cmd,
+		letGo:   func() {},
+		exited:  make(chan struct{}),
+		settled: make(chan struct{}),
+	}
 	if c.seat != nil {
 		j.startedIn = c.seat.s.ID
 	}
 	if _, err := jobFind(c, opts.Name); err == nil {
 		return 0, fmt.Errorf("a job named %q is running already", opts.Name)
 	}
-	piped := [2]bool{true, true}
+	var piped [2]bool
+	writers := [2]*io.Writer{&cmd.Stdout, &cmd.Stderr}
 	for i, to := range []lua.LValue{opts.Stdout, opts.Stderr} {
-		j.streams[i] = stream{room: maxCaptured, keep: min(*cmp.Or(opts.Tail, new(20)), 1024)}
-		if [2]*lua.LFunction{opts.OnStdout, opts.OnStderr}[i] != nil {
+		j.streams[i] = stream{room: maxCaptured, keep: min(valueOr(opts.Tail, 20), 1024)}
+		if opts.forStream(i) != nil {
 			j.streams[i].room = maxCapturedBeside
 		}
 		if path, isPath := to.(lua.LString); isPath {
@@ -99,7 +112,7 @@ func jobStart(c *call, command lua.LValue, opts jobOptions) (int, error) {
 				return 0, err
 			}
 			defer f.Close()
-			*[]*io.Writer{&cmd.Stdout, &cmd.Stderr}[i] = f
+			*writers[i] = f
 		}
 		piped[i] = to == nil || to == lua.LNil || to == lua.LTrue
 	}
@@ -127,17 +140,20 @@ func jobStart(c *call, command lua.LValue, opts jobOptions) (int, error) {
 
 // scopeJob gives a job its audience, and returns the context that it ends with.
 func (c *call) scopeJob(j *job, opts jobOptions) (life context.Context, err error) {
-	heard, scope := opts.jobCallbacks != jobCallbacks{}, cmp.Or(opts.Scope, lua.LNil)
+	heard := opts.jobCallbacks != jobCallbacks{}
+	scope := cmp.Or(opts.Scope, lua.LNil)
 	st := c.seat
 	switch table, isTable := scope.(*lua.LTable); {
 	case isTable:
 		var named sessionOption
 		if err := bind.Decode(table, &named); err != nil {
 			return nil, misuse{bind.Under("scope", err)}
-		} else if st, err = c.session(named); err != nil {
+		}
+		if st, err = c.session(named); err != nil {
 			return nil, err
 		}
-		j.seat, j.startedIn, life = st, st.s.ID, st.s.Context()
+		j.seat, j.startedIn = st, st.s.ID
+		life = st.s.Context()
 	case scope == lua.LString("plugin"):
 		life = c.o.ctx
 	case scope != lua.LNil && scope != lua.LString("task"):
@@ -184,7 +200,8 @@ func jobStop(c *call, id int) {
 	if err != nil {
 		return
 	}
-	if j.kill(); c.tool != nil { // The model has asked for this, so it needs no wake to learn of it.
+	j.kill()
+	if c.tool != nil { // The model has asked for this, so it needs no wake to learn of it.
 		j.letGo()
 	}
 }
@@ -201,11 +218,13 @@ func jobWait(c *call, id int, ms *float64) (*jobOutput, error) {
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeoutCause(c.ctx, duration(*cmp.Or(ms, new(30_000.0)), time.Millisecond), fmt.Errorf("job %d %w, and is still running", id, errTimeout))
+	limit := duration(valueOr(ms, 30_000), time.Millisecond)
+	ctx, cancel := context.WithTimeoutCause(c.ctx, limit, fmt.Errorf("job %d %w, and is still running", id, errTimeout))
 	defer cancel()
 	ended := j.settled
 	if c.job == j {
-		if ended = j.exited; j.running() {
+		ended = j.exited
+		if j.running() {
 			return nil, errors.New("a job cannot be waited for in a callback for its own output")
 		}
 	}
@@ -238,7 +257,8 @@ func (j *job) info() *jobInfo {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if info.Stdout, info.Stderr = slices.Clone(j.streams[0].tail), slices.Clone(j.streams[1].tail); !j.running() {
+	info.Stdout, info.Stderr = slices.Clone(j.streams[0].tail), slices.Clone(j.streams[1].tail)
+	if !j.running() {
 		info.Status, info.Code = "exited", &j.code
 	}
 	return info
@@ -283,7 +303,8 @@ func jobAttach(c *call, id int, callbacks jobCallbacks) error {
 	}
 	defer fresh.e.release()
 	return c.spawn(fresh.e, func(begun func()) {
-		if begun(); callbacks.OnExit != nil {
+		begun()
+		if callbacks.OnExit != nil {
 			j.tell(fresh, callbacks.OnExit, lua.LNumber(j.code))
 		}
 	})

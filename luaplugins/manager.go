@@ -4,7 +4,8 @@
 // A runtime is one VM with all that is loaded in it. Folders share the user's,
 // except that a project with an init.lua has one of its own, so nothing of that
 // project can reach another. A seat is a session's place in a runtime, and an
-// owner is an init.lua or a package, with its own globals and grants.
+// owner is an init.lua or a package, with its own globals and grants. An errand is
+// one callback into Lua with all that it starts, and a task is one Lua thread of an errand.
 //
 // Lua values are touched only under the VM's lock. The Go side of what has been
 // registered is guarded by the runtime's mutex, which is never held while Lua
@@ -45,7 +46,9 @@ type Manager struct {
 
 // Attach makes m the scripts of a host. It must be called before any session opens.
 func (m *Manager) Attach(ctx context.Context, host *session.Host) {
-	m.ctx, m.host, host.Scripts = context.WithoutCancel(ctx), host, m // Plugins hear of the end, so they outlast it.
+	host.Scripts = m
+	m.host = host
+	m.ctx = context.WithoutCancel(ctx) // Plugins hear of the end, so they outlast it.
 	m.runtimes, m.seats, m.removed = map[string]*runtime{}, map[string]*seat{}, map[string]bool{}
 }
 
@@ -178,4 +181,9 @@ func (m *Manager) Declared() (specs []pack.Spec, err error) {
 		}
 	}
 	return specs, errors.Join(rt.profile.Load().Err, rt.initFault)
+}
+
+// Named reports whether the user's init.lua names a package.
+func (m *Manager) Named(name string) bool {
+	return slices.ContainsFunc(m.runtimeFor(nil).parcelList(), func(p parcelView) bool { return p.Name == name && p.parcel.declarer != nil })
 }

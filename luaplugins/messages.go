@@ -47,7 +47,7 @@ func messagesOf(m providers.Message) (messages []message) {
 		role, messages = "assistant", []message{{Role: "assistant", Kind: "turn"}}
 	}
 	for _, p := range m.Parts {
-		kind := cmp.Or(map[providers.Origin]string{providers.FromReport: "observation", providers.FromMaki: "context_update"}[p.Origin], "turn")
+		kind := kindOf(p.Origin)
 		if len(messages) == 0 || messages[len(messages)-1].Kind != kind {
 			messages = append(messages, message{Role: role, Kind: kind})
 		}
@@ -55,6 +55,16 @@ func messagesOf(m providers.Message) (messages []message) {
 		last.Content = append(last.Content, blockOf(p))
 	}
 	return messages
+}
+
+func kindOf(origin providers.Origin) string {
+	switch origin {
+	case providers.FromReport:
+		return "observation"
+	case providers.FromMaki:
+		return "context_update"
+	}
+	return "turn"
 }
 
 func blockOf(p providers.Part) block {
@@ -78,7 +88,7 @@ func (m message) parts() (parts []providers.Part) {
 		case b.Type == "tool_use":
 			parts = append(parts, providers.Part{Kind: providers.CallPart, CallID: b.ID, Name: b.Name, Args: string(b.Input)})
 		case b.Type == "tool_result":
-			parts = append(parts, providers.Part{Kind: providers.ResultPart, CallID: b.CallID, Text: *cmp.Or(b.Content, new("")), Failed: b.Failed != nil && *b.Failed})
+			parts = append(parts, providers.Part{Kind: providers.ResultPart, CallID: b.CallID, Text: valueOr(b.Content, ""), Failed: valueOr(b.Failed, false)})
 		case b.Type == "image" && b.Source != nil:
 			parts = append(parts, providers.Part{Kind: providers.ImagePart, Image: (*providers.Image)(b.Source)})
 		case strings.TrimSpace(b.Text) != "":
@@ -98,7 +108,7 @@ func sessionMessages(c *call, opts messageOptions) (messages []message, err erro
 	if err != nil {
 		return nil, err
 	}
-	last := *cmp.Or(opts.Last, new(math.MaxInt))
+	last := valueOr(opts.Last, math.MaxInt)
 	for _, m := range st.s.Recent(last) {
 		messages = append(messages, messagesOf(m)...)
 	}
@@ -141,7 +151,8 @@ func newSession(c *call, doc newDocument) (id string, err error) {
 	const maxRunning = 8
 	if err := c.o.may(pack.Agent); err != nil && doc.Prompt != "" {
 		return "", err
-	} else if doc.Format > 1 {
+	}
+	if doc.Format > 1 {
 		return "", fmt.Errorf("the document has the format %d, and only 1 is known", doc.Format)
 	}
 	rt, host := c.rt, c.rt.m.host
@@ -160,15 +171,19 @@ func newSession(c *call, doc newDocument) (id string, err error) {
 			_ = end(s.ID) // The log has the cause.
 		}
 	}
-	if err = doc.fill(s); err == nil && doc.Prompt != "" {
-		_, err = s.Steer([]session.Block{{Text: doc.Prompt}}, func(session.Outcome) { go leave(host.Close) })
-	} else if err == nil {
-		leave(host.Close)
-	}
-	if err != nil {
+	if err := doc.fill(s); err != nil {
 		leave(host.Delete)
+		return "", err
 	}
-	return s.ID, err
+	if doc.Prompt == "" {
+		leave(host.Close)
+		return s.ID, nil
+	}
+	if _, err := s.Steer([]session.Block{{Text: doc.Prompt}}, func(session.Outcome) { go leave(host.Close) }); err != nil {
+		leave(host.Delete)
+		return "", err
+	}
+	return s.ID, nil
 }
 
 func (doc document) fill(s *session.Session) error {
@@ -179,8 +194,13 @@ func (doc document) fill(s *session.Session) error {
 	if doc.Title != "" {
 		errs = append(errs, s.SuggestTitle(doc.Title))
 	}
-	return errors.Join(append(errs, s.SetMode(cmp.Or(doc.Mode, session.BuildMode)), s.SetEffort(cmp.Or(providers.Effort(doc.Thinking), providers.Adaptive)),
-		s.Adopt(mapped(doc.Messages, func(m message) providers.Message {
-			return providers.Message{Role: providers.Role(m.Role), Parts: m.parts()}
-		})))...)
+	messages := mapped(doc.Messages, func(m message) providers.Message {
+		return providers.Message{Role: providers.Role(m.Role), Parts: m.parts()}
+	})
+	errs = append(errs,
+		s.SetMode(cmp.Or(doc.Mode, session.BuildMode)),
+		s.SetEffort(cmp.Or(providers.Effort(doc.Thinking), providers.Adaptive)),
+		s.Adopt(messages),
+	)
+	return errors.Join(errs...)
 }

@@ -82,10 +82,12 @@ func setModel(c *call, given lua.LValue) (state *modelState, err error) {
 	st, err := c.session(sessionOption{})
 	if err != nil {
 		return nil, err
-	} else if choice.Fast {
+	}
+	if choice.Fast {
 		return nil, errors.New("no model has a fast mode here")
 	}
-	effort, toggle := providers.Effort(""), choice.Thinking == lua.LString("")
+	effort := providers.Off
+	toggle := choice.Thinking == lua.LString("")
 	if choice.Thinking != lua.LNil && !toggle {
 		if effort, err = effortOf(choice.Thinking); err != nil {
 			return nil, bind.Under("thinking", err)
@@ -95,7 +97,7 @@ func setModel(c *call, given lua.LValue) (state *modelState, err error) {
 		if choice.Spec != "" || given.Type() == lua.LTString {
 			err = st.s.SetModel(choice.Spec, true)
 		}
-		if effort = cmp.Or(effort, providers.Off); toggle && st.s.Options().Effort == providers.Off {
+		if toggle && st.s.Options().Effort == providers.Off {
 			effort = providers.Adaptive
 		}
 		if err == nil && choice.Thinking != lua.LNil {
@@ -151,7 +153,8 @@ func modelOfTier(c *call, tier providers.Tier, provider string) (*modelInfo, err
 	st, err := c.session(sessionOption{})
 	if err != nil {
 		return nil, err
-	} else if !tier.Valid() {
+	}
+	if !tier.Valid() {
 		return nil, misusef("unknown tier %q; use weak, medium or strong", tier)
 	}
 	return modelInfoOf(c, st.s.Catalog().OfTier(cmp.Or(provider, st.s.ModelSpec()), tier))

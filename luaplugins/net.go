@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"maki/internal/lines"
@@ -33,16 +32,16 @@ func netAPI() topic {
 	}}
 }
 
-// reach is where one call may connect.
-type reach struct {
+// network is where one call may connect.
+type network struct {
 	m      *Manager
 	o      *owner
 	guard  netguard.Guard
 	chosen []string // The hosts and ports of the owner's providers, where the user has set them.
 }
 
-func (c *call) network() *reach {
-	r := &reach{m: c.rt.m, o: c.o}
+func (c *call) network() *network {
+	r := &network{m: c.rt.m, o: c.o}
 	for _, base := range append(c.userBases(), c.origin) {
 		if u, err := url.Parse(base); err == nil && u.Host != "" {
 			r.chosen = append(r.chosen, address(u))
@@ -53,8 +52,13 @@ func (c *call) network() *reach {
 }
 
 func port(u *url.URL) int {
-	n, _ := strconv.Atoi(u.Port())
-	return cmp.Or(n, map[string]int{"http": 80}[u.Scheme], 443)
+	if n, _ := strconv.Atoi(u.Port()); n != 0 {
+		return n
+	}
+	if u.Scheme == "http" {
+		return 80
+	}
+	return 443
 }
 
 func address(u *url.URL) string {
@@ -62,7 +66,7 @@ func address(u *url.URL) string {
 }
 
 // admit checks a URL, and makes it https if it must be.
-func (r *reach) admit(u *url.URL) error {
+func (r *network) admit(u *url.URL) error {
 	if u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		return errors.New("the URL must begin with https:// or http://")
 	}
@@ -76,7 +80,7 @@ func (r *reach) admit(u *url.URL) error {
 }
 
 // transport is shared by the calls that may reach the same, so that they share connections.
-func (r *reach) transport() http.RoundTripper {
+func (r *network) transport() http.RoundTripper {
 	key := strings.Join(r.guard.Allowed, " ")
 	known, ok := r.m.clients.Load(key)
 	if !ok {
@@ -85,7 +89,7 @@ func (r *reach) transport() http.RoundTripper {
 	return known.(http.RoundTripper)
 }
 
-func (r *reach) redirect(next *http.Request, via []*http.Request) error {
+func (r *network) redirect(next *http.Request, via []*http.Request) error {
 	if len(via) > 10 {
 		return errors.New("there are too many redirects")
 	}
@@ -118,7 +122,8 @@ func request(c *call, target string, opts requestOptions) (*response, error) {
 	u, err := url.Parse(strings.TrimSpace(target))
 	if err != nil {
 		return nil, errors.New("the URL is malformed")
-	} else if err := r.admit(u); err != nil {
+	}
+	if err := r.admit(u); err != nil {
 		return nil, err
 	}
 	return fetch(c.ctx, &http.Client{Transport: r.transport(), CheckRedirect: r.redirect}, u, opts)
@@ -136,7 +141,7 @@ func fetch(ctx context.Context, client *http.Client, u *url.URL, opts requestOpt
 		if err != nil {
 			return nil, cmp.Or(context.Cause(ctx), err)
 		}
-		if answer.Status/100 != 5 || try >= min(*cmp.Or(opts.Retries, new(3)), 10) || pause(ctx, 50*time.Millisecond<<try) != nil {
+		if answer.Status/100 != 5 || try >= min(valueOr(opts.Retries, 3), 10) || pause(ctx, 50*time.Millisecond<<try) != nil {
 			return answer, nil
 		}
 	}
@@ -169,84 +174,40 @@ func lowerCased(h http.Header) map[string]string {
 	return headers
 }
 
-func readBody(body io.Reader, most int, lineMatch string) (string, error) {
+// readBody returns a body of at most some bytes or, with lineMatch, as much of its matching lines.
+func readBody(body io.Reader, most int, lineMatch string) (_ string, err error) {
 	var kept strings.Builder
-	pattern, err := regexp.Compile(lineMatch)
-	if err != nil {
-		return "", fmt.Errorf("line_match: %w", err)
-	} else if lineMatch == "" {
+	if lineMatch == "" {
 		_, err = io.Copy(&kept, io.LimitReader(body, int64(most)+1))
-	}
-	in := lines.NewReader(body, most+1)
-	defer in.Release()
-	for lineMatch != "" && err == nil && kept.Len() <= most {
-		var line []byte
-		if line, _, err = in.Next(); err == nil && pattern.Match(line) {
-			kept.Write(line)
-			kept.WriteByte('\n')
-		}
+	} else {
+		err = copyMatches(&kept, body, most, lineMatch)
 	}
 	if kept.Len() > most {
 		return "", fmt.Errorf("the response is too large: over max_bytes, which is %d", most)
-	} else if errors.Is(err, io.EOF) {
-		err = nil
 	}
 	return kept.String(), err
 }
 
-type connection struct {
-	conn  net.Conn
-	close func()
-}
-
-func (*connection) Class() string { return "Conn" }
-
-type connectOptions struct {
-	Timeout float64 `lua:"timeout" min:"0"`
-}
-
-func connect(c *call, host string, port int, opts connectOptions) (*connection, error) {
-	if c.o.Hosts == nil || !c.o.Reaches(host, port) {
-		return nil, fmt.Errorf("permission denied: %s:%d is not among this plugin's net_hosts", host, port)
-	}
-	ctx, cancel := context.WithTimeout(c.ctx, duration(cmp.Or(opts.Timeout, 10), time.Second))
-	defer cancel()
-	conn, err := c.network().guard.DialContext(ctx, "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+// copyMatches copies the lines that match, and stops once it has more than most bytes.
+func copyMatches(kept *strings.Builder, body io.Reader, most int, lineMatch string) error {
+	pattern, err := regexp.Compile(lineMatch)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("line_match: %w", err)
 	}
-	unlink := context.AfterFunc(c.o.ctx, func() { _ = conn.Close() })
-	return &connection{conn, sync.OnceFunc(func() {
-		unlink()
-		_ = conn.Close()
-	})}, nil
-}
-
-// interruptibly does I/O that the task's cancel cuts short.
-func interruptibly(ctx context.Context, setDeadline func(time.Time) error, work func() error) error {
-	_ = setDeadline(time.Time{}) // If it is closed, the work says so.
-	defer context.AfterFunc(ctx, func() { _ = setDeadline(time.Now()) })()
-	if err := work(); err != nil {
-		return cmp.Or(context.Cause(ctx), err)
+	in := lines.NewReader(body, most+1)
+	defer in.Release()
+	for kept.Len() <= most {
+		line, _, err := in.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		if pattern.Match(line) {
+			kept.Write(line)
+			kept.WriteByte('\n')
+		}
 	}
 	return nil
-}
-
-func (n *connection) read(c *call) (*string, error) {
-	buf, size := make([]byte, 64<<10), 0
-	err := interruptibly(c.ctx, n.conn.SetReadDeadline, func() (err error) {
-		size, err = n.conn.Read(buf)
-		return err
-	})
-	if size > 0 || errors.Is(err, io.EOF) {
-		return nonEmpty(string(buf[:size])), nil
-	}
-	return nil, err
-}
-
-func (n *connection) write(c *call, data string) error {
-	return interruptibly(c.ctx, n.conn.SetWriteDeadline, func() error {
-		_, err := io.WriteString(n.conn, data)
-		return err
-	})
 }

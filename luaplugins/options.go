@@ -15,6 +15,7 @@ import (
 	"maki/internal/config"
 	"maki/internal/text"
 	"maki/luaplugins/bind"
+	"maki/providers/registry"
 )
 
 // options is plugins.<name>, as it was written.
@@ -49,7 +50,8 @@ func registerOptions(c *call, specs map[string]optionSpec) (map[string]lua.LValu
 	merged := map[string]lua.LValue{}
 	for _, key := range slices.Sorted(maps.Keys(specs)) {
 		spec := specs[key]
-		if merged[key] = spec.Default; spec.Type == "" && bind.Absent(spec.Default) {
+		merged[key] = spec.Default
+		if spec.Type == "" && bind.Absent(spec.Default) {
 			return nil, fmt.Errorf("%s needs a default or a type", key)
 		}
 		for _, t := range c.o.optionTables() {
@@ -115,9 +117,11 @@ func (rt *runtime) checkNames() error {
 	if len(rt.options) == 0 {
 		return nil
 	}
-	known, allLoaded := slices.Concat(config.BuiltIns, config.LeftOut, mapped(bundledProviders, plainName)), true
+	known := slices.Concat(config.BuiltIns, config.LeftOut, mapped(registry.Pluggable, plainName))
+	allLoaded := true
 	for _, p := range rt.parcelList() {
-		known, allLoaded = append(known, plainName(p.Name)), allLoaded && p.state == active
+		known = append(known, plainName(p.Name))
+		allLoaded = allLoaded && p.state == active
 	}
 	known = append(known, collect(rt, func(o *owner) []string { return mapped(o.tools, func(t *luaTool) string { return t.Name }) })...)
 	for _, name := range slices.Sorted(maps.Keys(rt.options)) {

@@ -150,7 +150,8 @@ func (o *owner) load(chunks ...chunk) error {
 	})
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	if o.ready = err == nil; err != nil {
+	o.ready = err == nil
+	if err != nil {
 		rt.owners = slices.DeleteFunc(rt.owners, func(other *owner) bool { return other == o })
 		o.cancel(errUnloaded)
 	}
@@ -176,9 +177,10 @@ func (c *call) run(name string, ch chunk) ([]lua.LValue, error) {
 // require finds a module among the bundled ones and the caller's own.
 func require(c *call, name string) (lua.LValue, error) {
 	o := c.o
-	if module, seen := o.modules[name]; seen && module == nil {
-		return nil, fmt.Errorf("module '%s' requires itself", name)
-	} else if seen {
+	if module, seen := o.modules[name]; seen {
+		if module == nil { // It is being loaded.
+			return nil, fmt.Errorf("module '%s' requires itself", name)
+		}
 		return module, nil
 	}
 	f, err := o.findModule(name)
@@ -195,10 +197,12 @@ func require(c *call, name string) (lua.LValue, error) {
 	if err != nil {
 		return nil, err
 	}
-	if o.modules[name] = first(results); first(results) == lua.LNil {
-		o.modules[name] = lua.LTrue
+	module := first(results)
+	if module == lua.LNil {
+		module = lua.LTrue
 	}
-	return o.modules[name], nil
+	o.modules[name] = module
+	return module, nil
 }
 
 func (o *owner) findModule(name string) (config.File, error) {
@@ -218,8 +222,6 @@ func (o *owner) findModule(name string) (config.File, error) {
 	return config.File{}, fmt.Errorf("module '%s' not found: %s has neither %s.lua nor %[3]s/init.lua", name, o, filepath.ToSlash(path))
 }
 
-func first(values []lua.LValue) lua.LValue { return append(values, lua.LNil)[0] }
-
 const maxRegistrations = 10_000
 
 var errTooMany = errors.New("the plugin has registered too many things")
@@ -227,19 +229,15 @@ var errTooMany = errors.New("the plugin has registered too many things")
 // register changes what the caller has registered. If that shows in sessions, they are told.
 func (c *call) register(shows bool, change func(*registered)) error {
 	c.rt.mu.Lock()
-	if c.o.count++; c.o.count <= maxRegistrations {
+	c.o.count++
+	full, ready := c.o.count > maxRegistrations, c.o.ready
+	if !full {
 		change(&c.o.registered)
 	}
-	full, ready := c.o.count > maxRegistrations, c.o.ready
 	c.rt.mu.Unlock()
 	if full {
 		return misuse{errTooMany}
 	}
 	c.changed = c.changed || shows && ready
 	return nil
-}
-
-// replaced puts an item at the end of a list, in place of any that is the same.
-func replaced[T any](list []T, item T, same func(T) bool) []T {
-	return append(slices.DeleteFunc(slices.Clone(list), same), item)
 }

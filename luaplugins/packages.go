@@ -13,20 +13,8 @@ import (
 
 	"maki/internal/config"
 	"maki/internal/text"
-	"maki/luaplugins/bind"
 	"maki/luaplugins/pack"
-	"maki/luaplugins/vm"
-	"maki/session"
 )
-
-func packAPI() topic {
-	return topic{"Packages", "", []*function{
-		def("pack.add(specs, opts?)", addPackages, "Installs packages from git once the user's own init.lua has ended. A spec is a URL, or `{src, name, version, data}`. "+
-			"load may be false, or a function that is called with `{spec, path}` in place of loading.").throws(),
-		def("pack.get(names?)", getPackages, "Describes the packages."),
-		def("packadd(name)", loadPackage, "Loads an approved package that is not loaded, once the caller has ended.").throws(),
-	}}
-}
 
 // standing is how far a package has come.
 type standing int
@@ -57,43 +45,6 @@ type progress struct {
 	state  standing
 	claims []string // The providers that it owns.
 	why    error    // It has failed.
-}
-
-type packageSpec struct {
-	Src     string     `lua:"src,required"`
-	Name    string     `lua:"name"`
-	Version string     `lua:"version,omitzero"`
-	Data    lua.LValue `lua:"data,omitzero"`
-}
-
-type addOptions struct {
-	Confirm *bool      `lua:"confirm"`
-	Load    lua.LValue `lua:"load"`
-}
-
-func addPackages(c *call, specs lua.LValue, opts addOptions) error {
-	if c.o.kind != userInit || !c.o.loading() {
-		return errors.New("only your own init.lua may call it, as it loads")
-	}
-	items := []lua.LValue{specs}
-	if list, ok := specs.(*lua.LTable); ok && list.RawGetString("src") == lua.LNil {
-		items = bind.Items(list)
-	}
-	for _, item := range items {
-		written := packageSpec{Src: lua.LVAsString(item)}
-		if err := bind.Decode(item, &written); item.Type() != lua.LTString && err != nil {
-			return bind.Under("a spec", err)
-		}
-		spec, err := pack.Spec{Src: written.Src, Name: written.Name, Version: written.Version}.Complete()
-		p := &parcel{Spec: spec, data: written.Data, unasked: opts.Confirm != nil && !*opts.Confirm, dormant: opts.Load == lua.LFalse, declarer: c.o}
-		if p.loader, _ = opts.Load.(*lua.LFunction); err == nil {
-			err = c.rt.declare(p, c.rt.m.Store().Placed())
-		}
-		if err != nil { // The rest of the file still counts.
-			c.rt.complain(fmt.Sprintf("%smaki.pack.add: %v.", vm.Where(c.L), err))
-		}
-	}
-	return nil
 }
 
 // declare adds a package from git, unless its name is another's.
@@ -214,8 +165,10 @@ func (rt *runtime) install(p *parcel) bool {
 		rt.advance(p, func(pr *progress) { pr.state = disabled })
 		return false
 	}
-	store, pkg, err := rt.m.Store(), p.pkg, error(nil)
+	store := rt.m.Store()
 	store.Environ = rt.environ
+	pkg := p.pkg
+	var err error
 	if p.Src == "" {
 		pkg.ReadManifest()
 	} else {
@@ -250,16 +203,16 @@ func (rt *runtime) admit(p *parcel) {
 	rt.advance(p, func(pr *progress) { pr.state = dormant })
 	switch {
 	case p.loader != nil:
-		p.declarer.callBack(nil, p.loader, p.info(*rt.progressOf(p)))
+		p.declarer.callBack(nil, p.loader, p.info(rt.progressOf(p)))
 	case !p.dormant:
 		rt.activate(p, rt.compilePackage(p))
 	}
 }
 
-func (rt *runtime) progressOf(p *parcel) *progress {
+func (rt *runtime) progressOf(p *parcel) progress {
 	rt.mu.Lock()
 	defer rt.mu.Unlock()
-	return new(*p.progress)
+	return *p.progress
 }
 
 type readiedPackage struct {
@@ -283,7 +236,8 @@ func (rt *runtime) compilePackage(p *parcel) *readiedPackage {
 func (rt *runtime) activate(p *parcel, r *readiedPackage) {
 	first := false
 	rt.advance(p, func(pr *progress) {
-		if first = pr.state == dormant; first {
+		if pr.state == dormant {
+			first = true
 			pr.state, pr.claims = active, r.o.Providers
 		}
 	})
@@ -302,102 +256,4 @@ func (rt *runtime) settlePending(asked bool) {
 	rt.pending = !asked && slices.ContainsFunc(rt.parcels, func(p *parcel) bool { return p.state == unapproved })
 	rt.mu.Unlock()
 	rt.changed()
-}
-
-// askApprovals asks about each package once in a session, and not at all after a no.
-func (st *seat) askApprovals(ctx context.Context, rt *runtime) error {
-	asked := false
-	for _, p := range rt.parcelList() {
-		if p.state != unapproved || st.asked[p.parcel] {
-			continue
-		}
-		choice, err := st.askApproval(ctx, p.pkg, "")
-		if err = cmp.Or(ctx.Err(), err); err != nil {
-			return err
-		}
-		st.asked[p.parcel], asked = true, true
-		switch {
-		case rt.progressOf(p.parcel).state != unapproved: // Another session has had its answer first.
-		case choice.Allows():
-			rt.admit(p.parcel)
-		case choice != session.Unanswered:
-			rt.advance(p.parcel, func(pr *progress) { pr.state = declined })
-		}
-	}
-	if asked {
-		rt.settlePending(true)
-		return st.load(ctx)
-	}
-	return nil
-}
-
-// askApproval asks about a package or, with a review, about its update. A yes for always is saved.
-func (st *seat) askApproval(ctx context.Context, pkg *pack.Package, review string) (session.Choice, error) {
-	store := st.m.Store()
-	q := session.Question{Detail: strings.TrimSpace(store.Describe(pkg) + "\n\n" + review), Options: []session.Option{
-		{Choice: session.AllowAlways, Label: "Approve"}, {Choice: session.AllowOnce, Label: "Allow until a reload or restart"}, {Choice: session.RejectOnce, Label: "Not now"},
-	}}
-	q.Call.Name, q.Call.Title = "package", fmt.Sprintf("Approve the package %s (%s)?", pkg.Name, cmp.Or(strings.Join(pkg.Request.Beyond(pack.Request{}), ", "), "no permissions"))
-	if review != "" {
-		q.Call.Title = "Update the package " + pkg.Name + "?"
-		q.Options = []session.Option{{Choice: session.AllowOnce, Label: "Update"}, {Choice: session.RejectOnce, Label: "Keep this revision"}}
-	}
-	choice, err := st.s.Confirm(ctx, q, "Approved.", "Not approved.")
-	if err == nil && (choice == session.AllowAlways || review != "" && choice.Allows()) {
-		err = store.Approve(pkg)
-	}
-	return choice, err
-}
-
-type packageInfo struct {
-	Spec   packageSpec `lua:"spec"`
-	Path   string      `lua:"path,omitzero"`
-	Rev    string      `lua:"rev,omitzero"`
-	Active bool        `lua:"active"`
-}
-
-func (p *parcel) info(pr progress) packageInfo {
-	info := packageInfo{Spec: packageSpec{p.Src, p.Name, p.Version, p.data}, Active: pr.state == active}
-	if pr.pkg != nil {
-		info.Path, info.Rev = pr.pkg.Dir, pr.pkg.Rev
-	}
-	return info
-}
-
-func getPackages(c *call, names []string) (found []packageInfo, err error) {
-	for _, p := range c.rt.parcelList() {
-		if names == nil || slices.Contains(names, p.Name) {
-			info := p.parcel.info(p.progress)
-			if c.o != p.parcel.declarer && c.o.name != p.Name {
-				info.Spec.Data = nil
-			}
-			found = append(found, info)
-		}
-	}
-	for _, name := range names {
-		if !slices.ContainsFunc(found, func(info packageInfo) bool { return info.Spec.Name == name }) {
-			return nil, fmt.Errorf("there is no package named %q", name)
-		}
-	}
-	return found, nil
-}
-
-func loadPackage(c *call, name string) error {
-	rt := c.rt
-	if c.o.kind != packaged && c.o.loading() { // The packages are not known yet.
-		rt.wanted = append(rt.wanted, name)
-		return nil
-	}
-	i := slices.IndexFunc(rt.parcelList(), func(p parcelView) bool { return p.Name == name })
-	if i < 0 {
-		return fmt.Errorf("there is no package named %q", name)
-	}
-	p := rt.parcelList()[i].parcel
-	c.atEnd = append(c.atEnd, func() {
-		if rt.progressOf(p).state == dormant {
-			rt.activate(p, rt.compilePackage(p))
-			rt.changed()
-		}
-	})
-	return nil
 }

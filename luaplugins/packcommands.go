@@ -56,22 +56,23 @@ func (st *seat) reloadCommand(ctx context.Context, _ []string) (string, error) {
 	return answer, nil
 }
 
-// flag takes a word out of a command's arguments, and reports whether it was there.
-func flag(words *[]string, word string) bool {
+// takeFlag takes a word out of a command's arguments, and reports whether it was there.
+func takeFlag(words *[]string, word string) bool {
 	found := slices.Contains(*words, word)
 	*words = slices.DeleteFunc(*words, func(other string) bool { return other == word })
 	return found
 }
 
 func (st *seat) updateCommand(ctx context.Context, names []string) (string, error) {
-	force, toLock := flag(&names, session.Bang), flag(&names, "++lockfile")
+	force, toLock := takeFlag(&names, session.Bang), takeFlag(&names, "++lockfile")
 	specs, err := st.m.Declared()
 	if err == nil {
 		specs, err = pack.Select(specs, names)
 	}
 	if err != nil {
 		return "", session.Invalid("%v", err)
-	} else if len(specs) == 0 {
+	}
+	if len(specs) == 0 {
 		return "No packages are installed from git.", nil
 	}
 	lines, changed := []string{"The packages are at the revisions of the lockfile."}, toLock
@@ -84,7 +85,8 @@ func (st *seat) updateCommand(ctx context.Context, names []string) (string, erro
 				choice, err := st.askApproval(ctx, u.To, u.Review)
 				return choice.Allows(), err
 			})
-			if changed = changed || updated; err != nil {
+			changed = changed || updated
+			if err != nil {
 				return "- " + spec.Name + " could not be updated: " + err.Error()
 			}
 			return "- " + line
@@ -97,7 +99,7 @@ func (st *seat) updateCommand(ctx context.Context, names []string) (string, erro
 }
 
 func (st *seat) deleteCommand(ctx context.Context, names []string) (string, error) {
-	force, all := flag(&names, session.Bang), flag(&names, "++all")
+	force, all := takeFlag(&names, session.Bang), takeFlag(&names, "++all")
 	if len(names) == 0 && !all {
 		return "", session.Invalid("name a package, or use `/packdel ++all`.")
 	}
@@ -115,25 +117,25 @@ func (st *seat) deleteCommand(ctx context.Context, names []string) (string, erro
 		if named && !force {
 			lines = append(lines, fmt.Sprintf("- %s is kept, as init.lua names it. Take it out of maki.pack.add, or use `/packdel! %[1]s`.", name))
 			continue
-		} else if err := store.Remove(name); err != nil {
+		}
+		if err := store.Remove(name); err != nil {
 			return "", session.Invalid("%v", err)
 		}
 		st.m.mu.Lock()
-		st.m.removed[name], deleted = named, true
+		st.m.removed[name] = named
 		st.m.mu.Unlock()
-		if lines = append(lines, "- Deleted "+name+"."); named {
-			lines[len(lines)-1] += " While init.lua names it, the next start or /reload installs it again."
+		deleted = true
+		line := "- Deleted " + name + "."
+		if named {
+			line += " While init.lua names it, the next start or /reload installs it again."
 		}
+		lines = append(lines, line)
 	}
 	if len(lines) == 0 {
 		return "No packages are installed from git.", nil
-	} else if !deleted {
+	}
+	if !deleted {
 		return strings.Join(lines, "\n"), nil
 	}
 	return strings.Join(lines, "\n"), st.reload(ctx)
-}
-
-// Named reports whether the user's init.lua names a package.
-func (m *Manager) Named(name string) bool {
-	return slices.ContainsFunc(m.runtimeFor(nil).parcelList(), func(p parcelView) bool { return p.Name == name && p.parcel.declarer != nil })
 }

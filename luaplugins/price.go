@@ -15,12 +15,20 @@ func (rt *runtime) capability(t *tools.Tool) pack.Grants {
 	switch own := rt.luaTool(t); {
 	case own != nil:
 		return own.grant
-	case strings.Contains(t.Name, "__"), strings.HasPrefix(t.Name, "ssh_"): // Another program does the work.
+	case strings.Contains(t.Name, "__"), strings.HasPrefix(t.Name, tools.RemotePrefix): // Another program does the work.
 		return pack.Run
 	}
-	return map[tools.Kind]pack.Grants{
-		tools.Reads: pack.FSRead, tools.Searches: pack.FSRead, tools.Edits: pack.FSWrite, tools.Moves: pack.FSWrite, tools.Executes: pack.Run, tools.Fetches: pack.Net,
-	}[t.Kind]
+	switch t.Kind {
+	case tools.Reads, tools.Searches:
+		return pack.FSRead
+	case tools.Edits, tools.Moves:
+		return pack.FSWrite
+	case tools.Executes:
+		return pack.Run
+	case tools.Fetches:
+		return pack.Net
+	}
+	return 0
 }
 
 // price is what an owner must hold to have a tool used on its behalf.

@@ -1,7 +1,6 @@
 package luaplugins
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,14 +42,16 @@ func registerHint(c *call, h *hint) error {
 }
 
 func setPrompt(c *call, h *hint) error {
-	if h.replaces = true; h.Slot != "" && !slices.Contains(session.Sections, h.Slot) {
+	h.replaces = true
+	if h.Slot != "" && !slices.Contains(session.Sections, h.Slot) {
 		return fmt.Errorf("unknown slot %q; use one of %s", h.Slot, strings.Join(session.Sections, ", "))
 	}
 	return h.add(c)
 }
 
 func (h *hint) add(c *call) error {
-	if h.o = c.o; len(h.Prompts) == 0 {
+	h.o = c.o
+	if len(h.Prompts) == 0 {
 		h.Prompts = []string{string(session.SystemPrompt)}
 	}
 	for _, id := range h.Prompts {
@@ -70,8 +71,8 @@ func (rt *runtime) hints(id session.PromptID) []*hint {
 	return slices.DeleteFunc(collect(rt, func(o *owner) []*hint { return o.hints }), func(h *hint) bool { return !slices.Contains(h.Prompts, string(id)) })
 }
 
-// text calls a function for some text, and reports whether that went well.
-func (st *seat) text(ctx context.Context, o *owner, fn lua.LValue, args ...any) (s string, ok bool) {
+// callForText calls a function for some text, and reports whether that went well.
+func (st *seat) callForText(ctx context.Context, o *owner, fn lua.LValue, args ...any) (s string, ok bool) {
 	e, letGo := o.rt.errandFor(ctx, st)
 	defer letGo()
 	defer e.release()
@@ -91,7 +92,7 @@ func (st *seat) fillPrompts(ctx context.Context, rt *runtime) {
 	filled := map[*hint]string{}
 	for _, h := range collect(rt, func(o *owner) []*hint { return o.hints }) {
 		if h.Content.Type() == lua.LTFunction && (h.replaces || slices.Contains(h.Prompts, string(session.PlanPrompt))) {
-			if s, ok := st.text(ctx, h.o, h.Content); ok {
+			if s, ok := st.callForText(ctx, h.o, h.Content); ok {
 				filled[h] = s
 			}
 		}
@@ -100,13 +101,19 @@ func (st *seat) fillPrompts(ctx context.Context, rt *runtime) {
 }
 
 func (st *seat) frame(p *session.Prompt) {
-	hints, filled := st.rt.Load().hints(p.ID), *cmp.Or(st.filled.Load(), new(map[*hint]string))
+	hints := st.rt.Load().hints(p.ID)
+	filled := valueOr(st.filled.Load(), nil)
 	// Replacements come first, so that they do not undo hints.
 	slices.SortStableFunc(hints, func(a, b *hint) int {
-		if a.replaces && b.replaces {
+		switch {
+		case a.replaces && b.replaces:
 			return strings.Compare(a.o.name, b.o.name)
+		case a.replaces:
+			return -1
+		case b.replaces:
+			return 1
 		}
-		return map[bool]int{true: -1}[a.replaces] - map[bool]int{true: -1}[b.replaces]
+		return 0
 	})
 	for _, h := range hints {
 		content, known := filled[h]
@@ -131,7 +138,7 @@ func (st *seat) guide(ctx context.Context, id session.PromptID) string {
 		if h.replaces || h.Content.Type() != lua.LTFunction {
 			continue
 		}
-		if s, ok := st.text(ctx, h.o, h.Content); ok && s != "" {
+		if s, ok := st.callForText(ctx, h.o, h.Content); ok && s != "" {
 			texts = append(texts, s)
 		}
 	}

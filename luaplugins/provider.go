@@ -4,25 +4,19 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"net/netip"
 	"net/url"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 
 	lua "github.com/yuin/gopher-lua"
 
-	"maki/internal/atomicfile"
 	"maki/internal/config"
 	"maki/internal/jsonx"
-	"maki/internal/secret"
 	"maki/internal/text"
 	"maki/luaplugins/bind"
-	"maki/luaplugins/bundled"
 	"maki/luaplugins/pack"
 	"maki/providers"
 	"maki/providers/httpapi"
@@ -117,8 +111,13 @@ type modelRow struct {
 }
 
 func (r modelRow) model() providers.Model {
-	m := r.modelFacts.model(append(r.Prefixes, "")[0])
-	m.Thinking.Required, m.Thinking.Fields, m.Thinking.Levels = r.MustThink, r.Fields, httpapi.Levels(slices.Collect(maps.Keys(r.Fields)))
+	id := ""
+	if len(r.Prefixes) > 0 {
+		id = r.Prefixes[0]
+	}
+	m := r.modelFacts.model(id)
+	m.Thinking.Required, m.Thinking.Fields = r.MustThink, r.Fields
+	m.Thinking.Levels = httpapi.Levels(slices.Collect(maps.Keys(r.Fields)))
 	return m
 }
 
@@ -132,10 +131,13 @@ func (p *providerSpec) row(id string) (m providers.Model, taken bool) {
 			}
 		}
 	}
-	taken, longest = longest >= 0 || p.Arbitrary == nil || *p.Arbitrary || p.ListModels != nil, -1
+	taken = longest >= 0 || valueOr(p.Arbitrary, true) || p.ListModels != nil
+	longest = -1
 	for prefix, thinks := range p.OpenAI.Overrides {
 		if strings.HasPrefix(id, prefix) && len(prefix) > longest {
-			m.Thinking.Support, m.Thinking.Required, longest = providers.Supports(new(thinks != "no")), thinks == "required", len(prefix)
+			longest = len(prefix)
+			m.Thinking.Support = providers.Supports(new(thinks != "no"))
+			m.Thinking.Required = thinks == "required"
 		}
 	}
 	return m, taken
@@ -213,13 +215,31 @@ const noBase = "https://unset.invalid"
 
 func (p *providerSpec) plugin() *registry.Plugin {
 	plugin := &registry.Plugin{
-		Slug: p.Slug, Owner: p.o.String(), Granted: p.o.rt.holds(p.o, p.Slug), Name: text.Line(p.Name, 80), Codec: p.Codec, Base: p.Base, BaseURL: p.BaseURL,
-		LoginURL: text.Line(p.LoginURL, 500), Plans: p.Plans,
-		KeyVar: p.KeyVar, DefaultModel: p.DefaultModel, NoUsage: p.OpenAI.Usage != nil && !*p.OpenAI.Usage, NoCap: p.MaxOutput == lua.LFalse,
-		Lists: p.ListModels != nil || len(p.Models) == 0, Models: mapped(p.Models, modelRow.model), Row: p.row, Serve: p.serve,
-		Defaults: providers.Model{Window: p.Window, MaxOutput: cmp.Or(max(0, int(lua.LVAsNumber(p.MaxOutput))), 16<<10), SystemPrefix: p.SystemPrefix},
+		Slug:         p.Slug,
+		Owner:        p.o.String(),
+		Granted:      p.o.rt.holds(p.o, p.Slug),
+		Name:         text.Line(p.Name, 80),
+		Codec:        p.Codec,
+		Base:         p.Base,
+		BaseURL:      p.BaseURL,
+		LoginURL:     text.Line(p.LoginURL, 500),
+		Plans:        p.Plans,
+		KeyVar:       p.KeyVar,
+		DefaultModel: strings.TrimPrefix(p.DefaultModel, p.Slug+"/"),
+		NoUsage:      !valueOr(p.OpenAI.Usage, true),
+		NoCap:        p.MaxOutput == lua.LFalse,
+		Lists:        p.ListModels != nil || len(p.Models) == 0,
+		Models:       mapped(p.Models, modelRow.model),
+		Row:          p.row,
+		Serve:        p.serve,
+		Login:        p.dialogue(p.Login),
+		Logout:       p.dialogue(p.Logout),
+		Defaults: providers.Model{
+			Window:       p.Window,
+			MaxOutput:    cmp.Or(max(0, int(lua.LVAsNumber(p.MaxOutput))), 16<<10),
+			SystemPrefix: p.SystemPrefix,
+		},
 	}
-	plugin.DefaultModel = strings.TrimPrefix(plugin.DefaultModel, p.Slug+"/")
 	for _, row := range p.Models {
 		if row.Default {
 			plugin.DefaultModel = cmp.Or(plugin.DefaultModel, row.model().ID)
@@ -228,152 +248,5 @@ func (p *providerSpec) plugin() *registry.Plugin {
 	if p.BaseURL == "" && p.Base == "" && p.Auth != nil {
 		plugin.BaseURL = noBase
 	}
-	plugin.Login, plugin.Logout = p.dialogue(p.Login), p.dialogue(p.Logout)
 	return plugin
-}
-
-// holderLocked returns the name of the plugin that the user has given a provider's name to, or "".
-func (rt *runtime) holderLocked(slug string) string {
-	if r := rt.reserved()[slug]; r.Taken || r.Plugin != "" {
-		return map[bool]string{false: r.Plugin}[r.Taken]
-	}
-	for _, claim := range rt.claimsLocked() {
-		if claim.Slug == slug {
-			return claim.Owner
-		}
-	}
-	return ""
-}
-
-// claimsLocked lists the names that plugins ask to own, each with what to say if it is not served.
-func (rt *runtime) claimsLocked() (claims []*registry.Plugin) {
-	add := func(name string, slugs []string, why error) {
-		for _, slug := range slugs {
-			claims = append(claims, &registry.Plugin{Slug: slug, Owner: name, Granted: true, Err: why})
-		}
-	}
-	unserved := errors.New("has not registered it")
-	for _, o := range rt.owners {
-		if o.kind == userInit || o.kind == projectInit {
-			add(o.name, o.Providers, unserved)
-		}
-	}
-	for _, p := range rt.parcels {
-		switch {
-		case p.state == failed:
-			add(p.Name, p.claims, fmt.Errorf("did not load: %w", p.why))
-		case p.state == unapproved, p.state == declined:
-			add(p.Name, p.claims, errors.New("is waiting for approval"))
-		case p.state == active, p.state == dormant && !p.dormant:
-			add(p.Name, p.claims, unserved)
-		}
-	}
-	return claims
-}
-
-func (rt *runtime) holds(o *owner, slug string) bool {
-	rt.mu.Lock()
-	defer rt.mu.Unlock()
-	holder := rt.holderLocked(slug)
-	return plainName(holder) == plainName(o.name) && o.kind != builtIn || holder == "" && o.kind == builtIn && o.name == slug
-}
-
-// providersLocked returns what serves each name, and the names that are owned but not served.
-func (rt *runtime) providersLocked() (all []*registry.Plugin) {
-	for _, o := range rt.owners {
-		for _, p := range o.providers {
-			if holder := rt.holderLocked(p.Slug); o.ready && (holder == "" || o.kind != builtIn && plainName(holder) == plainName(o.name)) {
-				all = append(all, p)
-			}
-		}
-	}
-	for _, claim := range rt.claimsLocked() {
-		if plainName(rt.holderLocked(claim.Slug)) == plainName(claim.Owner) && !slices.ContainsFunc(all, func(p *registry.Plugin) bool { return p.Slug == claim.Slug }) {
-			all = append(all, claim)
-		}
-	}
-	return all
-}
-
-var bundledProviders = registry.Pluggable
-
-// loadBundled loads the bundled providers that are wanted, and reports whether there were any.
-func (rt *runtime) loadBundled(catalog *registry.Catalog, spec string) (loaded bool) {
-	rt.bundling.Lock()
-	defer rt.bundling.Unlock()
-	for _, slug := range bundledProviders {
-		if rt.bundled[slug] || rt.setup.Disabled[plainName(slug)] || rt.ctx.Err() != nil || catalog.PluginOf(slug) != nil || !catalog.Wants(slug, spec) {
-			continue
-		}
-		source, host := bundled.Provider(slug)
-		o := rt.newOwner(slug, builtIn, pack.Request{Grants: pack.Net | pack.Env, Hosts: []string{host}}, func(string) (config.File, error) { return config.File{}, nil })
-		if err := o.load(o.compile(config.File{Path: slug + ".lua", Text: source})); err != nil {
-			rt.complain(o.blame(err).Error())
-		}
-		rt.bundled[slug], loaded = true, true
-	}
-	if loaded {
-		rt.publish()
-	}
-	return loaded
-}
-
-// slugs are the providers that an owner has.
-func (o *owner) slugs() []string {
-	o.rt.mu.Lock()
-	slugs := mapped(o.providers, func(p *registry.Plugin) string { return p.Slug })
-	o.rt.mu.Unlock()
-	return append(slugs, slices.DeleteFunc(slices.Clone(o.Providers), func(slug string) bool { return !o.rt.holds(o, slug) })...)
-}
-
-// userBases returns the base URLs that the user has set for the caller's providers.
-func (c *call) userBases() []string {
-	return mapped(c.o.slugs(), func(slug string) string { return c.rt.reserved()[slug].ChosenBase(c.env(), slug) })
-}
-
-func (c *call) authPath(slug string) (string, error) {
-	if !slices.Contains(c.o.slugs(), slug) || !text.IsName(slug, 128) {
-		return "", fmt.Errorf("permission denied: %.80q is not one of this plugin's providers", slug)
-	}
-	return filepath.Join(c.rt.dirs.Keys(), "plugins", slug+".json"), nil
-}
-
-// learnSecrets has the likely secrets of a stored table masked.
-func (c *call) learnSecrets(slug string, stored jsonx.Raw) {
-	var values map[string]any
-	_ = jsonx.Unmarshal(stored, &values) // What is no table has no names to go by.
-	for name, value := range values {
-		if s, ok := value.(string); ok && (secret.Variable(name) || name == "access" || name == "refresh") {
-			c.rt.m.host.Secrets.Add(slug+"."+name, s)
-		}
-	}
-}
-
-func getAuth(c *call, slug string) (jsonx.Raw, error) {
-	path, err := c.authPath(slug)
-	if err != nil {
-		return nil, err
-	}
-	f, err := config.ReadFile(path)
-	c.learnSecrets(slug, jsonx.Raw(f.Text))
-	return jsonx.Raw(f.Text), err
-}
-
-func setAuth(c *call, slug string, values jsonx.Raw) error {
-	path, err := c.authPath(slug)
-	if err != nil {
-		return err
-	}
-	c.learnSecrets(slug, values)
-	return atomicfile.WritePrivate(path, values)
-}
-
-func clearAuth(c *call, slug string) error {
-	path, err := c.authPath(slug)
-	if err == nil {
-		if err = os.Remove(path); errors.Is(err, fs.ErrNotExist) {
-			return nil
-		}
-	}
-	return err
 }

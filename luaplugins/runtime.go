@@ -64,7 +64,15 @@ type runtime struct {
 var errUnloaded = errors.New("the plugin was unloaded")
 
 func newRuntime(m *Manager, src source) *runtime {
-	rt := &runtime{m: m, dirs: m.host.Dirs, source: src, loaded: make(chan struct{}), settings: defaultSettings(), classes: map[string]*lua.LTable{}, bundled: map[string]bool{}}
+	rt := &runtime{
+		m:        m,
+		dirs:     m.host.Dirs,
+		source:   src,
+		loaded:   make(chan struct{}),
+		settings: defaultSettings(),
+		classes:  map[string]*lua.LTable{},
+		bundled:  map[string]bool{},
+	}
 	rt.ctx, rt.cancel = context.WithCancelCause(m.ctx)
 	rt.vm = sync.OnceValue(func() *vm.VM {
 		rt.started.Store(true)
@@ -77,7 +85,8 @@ func newRuntime(m *Manager, src source) *runtime {
 
 // runInit runs the init files, and finds out whether there are packages.
 func (rt *runtime) runInit() {
-	if rt.fatal = rt.source.err; rt.source.init.Text != "" {
+	rt.fatal = rt.source.err
+	if rt.source.init.Text != "" {
 		manifest, err := config.ReadFile(filepath.Join(rt.dirs.Config, config.ManifestFile))
 		rt.fatal = cmp.Or(rt.fatal, err)
 		rt.runInitFile(userInit, rt.source.init, manifest, readUnder(rt.dirs.Config))
@@ -140,8 +149,12 @@ func (rt *runtime) publish() {
 	defer rt.mu.Unlock()
 	p := &session.Profile{Source: rt, Setup: rt.setup, Pending: rt.pending, Err: rt.fatal, Providers: rt.providersLocked()}
 	for _, o := range rt.owners {
-		if o.ready {
-			p.Rules, p.Levels = append(p.Rules, o.rules...), slices.Concat(p.Levels, mapped(o.levels, func(l level) session.Level { return l.Level }))
+		if !o.ready {
+			continue
+		}
+		p.Rules = append(p.Rules, o.rules...)
+		for _, l := range o.levels {
+			p.Levels = append(p.Levels, l.Level)
 		}
 	}
 	rt.profile.Store(p)
@@ -179,14 +192,6 @@ func collect[T any](rt *runtime, held func(*owner) []T) (all []T) {
 		}
 	}
 	return all
-}
-
-func mapped[From, To any](list []From, change func(From) To) []To {
-	out := make([]To, len(list))
-	for i, item := range list {
-		out[i] = change(item)
-	}
-	return out
 }
 
 // env is the environment where no session is concerned.

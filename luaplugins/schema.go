@@ -36,7 +36,8 @@ func convertSchema(written jsonx.Raw) (plain jsonx.Raw, checked *jsonschema.Sche
 
 func convertNode(n node) (*jsonschema.Schema, error) {
 	s := &jsonschema.Schema{Properties: jsonschema.NewProperties()}
-	if s.Type, _ = n["type"].(string); s.Type == "any" {
+	s.Type, _ = n["type"].(string)
+	if s.Type == "any" {
 		s.Type = ""
 		delete(n, "type")
 	} else if !slices.Contains([]string{"", "object", "array", "string", "integer", "number", "boolean", "null"}, s.Type) {

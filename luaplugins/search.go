@@ -34,14 +34,15 @@ func (c *call) tree(name string) (_ search.Tree, shown func(string) string, err 
 		_, err = os.Stat(root)
 	}
 	g, asked := c.rt.guarded(), c.absolute(name)
-	return search.Tree{FS: g.local, Root: root, Withhold: func(path string) bool { return g.objects(c.o, path, reading) != "" }},
-		func(path string) string { return filepath.Join(asked, path[len(root):]) }, err
+	withhold := func(path string) bool { return g.objection(c.o, path, reading) != "" }
+	shown = func(path string) string { return filepath.Join(asked, path[len(root):]) }
+	return search.Tree{FS: g.local, Root: root, Withhold: withhold}, shown, err
 }
 
-// heedless is a file system in which a walk finds no ignore rules.
-type heedless struct{ search.FS }
+// unignored is a file system in which a walk finds no ignore rules.
+type unignored struct{ search.FS }
 
-func (heedless) Open(string) (io.ReadCloser, error) { return nil, fs.ErrNotExist }
+func (unignored) Open(string) (io.ReadCloser, error) { return nil, fs.ErrNotExist }
 
 type globOptions struct {
 	Path      string `lua:"path"`
@@ -52,15 +53,17 @@ type globOptions struct {
 
 func glob(c *call, patterns []string, opts globOptions) (paths []string, err error) {
 	tree, shown, err := c.tree(opts.Path)
-	filters := make([]search.Filter, len(patterns))
-	for i := 0; i < len(patterns) && err == nil; i++ {
-		filters[i], err = search.NewFilter(patterns[i])
-	}
 	if err != nil {
 		return nil, err
 	}
-	if opts.GitIgnore != nil && !*opts.GitIgnore {
-		tree.FS = heedless{tree.FS}
+	filters := make([]search.Filter, len(patterns))
+	for i, pattern := range patterns {
+		if filters[i], err = search.NewFilter(pattern); err != nil {
+			return nil, err
+		}
+	}
+	if !valueOr(opts.GitIgnore, true) {
+		tree.FS = unignored{tree.FS}
 	}
 	limit := min(cmp.Or(opts.Limit, maxFound), maxFound)
 	filter := func(rel string, isDir bool) bool {

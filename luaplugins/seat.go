@@ -28,10 +28,10 @@ type seat struct {
 	holding sync.Mutex // Held while notices go to the session, which keeps them in order. It guards held.
 	held    []heldNotice
 
-	mu        sync.Mutex
-	subagents []*subagent
-	warned    map[string]bool
-	planted   []string // Prompts from plugins that have yet to be admitted.
+	mu            sync.Mutex
+	subagents     []*subagent
+	warned        map[string]bool
+	pluginPrompts []string // Prompts from plugins that have yet to be admitted.
 }
 
 // Extension adds Lua to a session.
@@ -142,8 +142,13 @@ func (st *seat) beforeRequest(ctx context.Context, _ providers.Model) {
 }
 
 func (st *seat) close(why session.Ending) {
-	reason := map[session.Ending]string{session.Closed: "delete", session.Replaced: "replaced", session.Shutdown: "shutdown"}[why]
-	if why == session.Shutdown && st.m.host.Settings.Script {
+	reason := "shutdown"
+	switch {
+	case why == session.Closed:
+		reason = "delete"
+	case why == session.Replaced:
+		reason = "replaced"
+	case st.m.host.Settings.Script:
 		reason = "completed"
 	}
 	rt := st.rt.Load()
@@ -154,48 +159,5 @@ func (st *seat) close(why session.Ending) {
 	defer rt.mu.Unlock()
 	if rt.focused == st {
 		rt.focused = nil
-	}
-}
-
-// queue runs functions one at a time, in order, on a goroutine that exists only while there are any.
-type queue struct {
-	mu      sync.Mutex
-	waiting []func()
-	running bool
-}
-
-func (q *queue) push(work func()) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.waiting = append(q.waiting, work); !q.running {
-		q.running = true
-		go q.drain()
-	}
-}
-
-func (q *queue) drain() {
-	for {
-		q.mu.Lock()
-		batch := q.waiting
-		q.waiting, q.running = nil, batch != nil
-		q.mu.Unlock()
-		if batch == nil {
-			return
-		}
-		for _, work := range batch {
-			work()
-		}
-	}
-}
-
-// flush waits for all that has been pushed, or for ctx to end.
-func (q *queue) flush(ctx context.Context) {
-	q.mu.Lock()
-	running := q.running
-	q.mu.Unlock()
-	if running {
-		done := make(chan struct{})
-		q.push(func() { close(done) })
-		_ = await(ctx, done)
 	}
 }

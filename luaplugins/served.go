@@ -15,11 +15,8 @@ import (
 	"sync"
 	"time"
 
-	lua "github.com/yuin/gopher-lua"
-
 	"maki/internal/jsonx"
 	"maki/internal/secret"
-	"maki/luaplugins/bind"
 	"maki/providers"
 	"maki/providers/httpapi"
 )
@@ -93,7 +90,8 @@ func (s *served) shape(req *providers.Request) {
 		fields[path[0]] = value
 	}
 	if o.CapField != "" && o.CapField != "max_tokens" && model.MaxOutput > 0 {
-		fields[o.CapField], model.MaxOutput = jsonx.Append(nil, model.MaxOutput), 0
+		fields[o.CapField] = jsonx.Append(nil, model.MaxOutput)
+		model.MaxOutput = 0
 	}
 	if o.SessionID.Field != "" && req.SessionID != "" {
 		fields[o.SessionID.Field] = jsonx.Append(nil, req.SessionID)
@@ -143,7 +141,8 @@ func (s *served) Models(ctx context.Context) (models []providers.Model, err erro
 	var rows []listedRow
 	if _, err := s.authorize(ctx, nil); err != nil {
 		return nil, err
-	} else if err := s.hook(ctx, s.ListModels, &rows); err != nil {
+	}
+	if err := s.hook(ctx, s.ListModels, &rows); err != nil {
 		return nil, err
 	}
 	for _, row := range rows {
@@ -172,10 +171,12 @@ func (s *served) authorize(ctx context.Context, refused *credentials) (*credenti
 		purpose = "refresh"
 	}
 	err := s.hookWith(ctx, new(credentials), s.Auth, answer, purpose)
-	if answer.BaseURL = strings.TrimRight(answer.BaseURL, "/"); err == nil && answer.BaseURL != "" && answer.BaseURL != s.endpoint.BaseURL {
+	answer.BaseURL = strings.TrimRight(answer.BaseURL, "/")
+	if err == nil && answer.BaseURL != "" && answer.BaseURL != s.endpoint.BaseURL {
 		err = s.failure(s.checkBase(answer.BaseURL))
 	}
-	if s.credentials = nil; err != nil {
+	if err != nil {
+		s.credentials = nil
 		return nil, err
 	}
 	for name, value := range answer.Headers {
@@ -208,7 +209,8 @@ func (s *served) RoundTrip(req *http.Request) (*http.Response, error) {
 		if err != nil || resp.StatusCode != http.StatusUnauthorized || s.Auth == nil || refused != nil {
 			return resp, err
 		}
-		_, refused = resp.Body.Close(), current
+		_ = resp.Body.Close()
+		refused = current
 	}
 }
 
@@ -225,18 +227,16 @@ func (s *served) rebuild(req *http.Request, asked providers.Request) error {
 		Thinking providers.Effort `lua:"thinking"`
 		Info     jsonx.Raw        `lua:"model_info"`
 	}{asked.Effort, s.row(asked.Model.ID).Extra})
-	req.ContentLength, req.GetBody = int64(len(body)), func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+	req.ContentLength = int64(len(body))
+	req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 	return err
 }
-
-// withNulls is JSON that must survive a trip through Lua whole.
-type withNulls []byte
 
 func (s *served) send(req *http.Request, with *credentials) (_ *http.Response, err error) {
 	req = req.Clone(req.Context())
 	if rest, ok := strings.CutPrefix(req.URL.String(), s.endpoint.BaseURL); ok && with.BaseURL != "" {
-		if s.wire == "anthropic" {
-			rest = strings.TrimPrefix(rest, map[bool]string{true: "/v1"}[strings.HasSuffix(with.BaseURL, "/v1")])
+		if s.wire == "anthropic" && strings.HasSuffix(with.BaseURL, "/v1") {
+			rest = strings.TrimPrefix(rest, "/v1")
 		}
 		if req.URL, err = url.Parse(with.BaseURL + rest); err != nil {
 			return nil, err
@@ -259,7 +259,7 @@ func (s *served) transportTo(u *url.URL) http.RoundTripper {
 	if s.chosen && address(u) == address(base) || s.o.kind == builtIn || isLoopback(u) && s.o.Reaches(u.Hostname(), port(u)) {
 		return s.direct
 	}
-	r := reach{m: s.o.rt.m, o: s.o}
+	r := network{m: s.o.rt.m, o: s.o}
 	r.guard.Allowed = s.o.rt.setup.Net.AllowedPrivateHosts
 	return r.transport()
 }
@@ -277,13 +277,15 @@ func (s *served) Meter(ctx context.Context) (string, error) {
 	}
 	if s.FetchUsage == nil {
 		return "", nil
-	} else if _, err := s.authorize(ctx, nil); err != nil {
+	}
+	if _, err := s.authorize(ctx, nil); err != nil {
 		return "", err
 	}
 	err := s.hook(ctx, s.FetchUsage, &usage)
 	out := strings.TrimSuffix(s.Name+": "+usage.Plan, ": ")
 	for _, l := range usage.Limits {
-		if out += "\n- " + l.Label + ":"; l.Percentage != nil {
+		out += "\n- " + l.Label + ":"
+		if l.Percentage != nil {
 			out += fmt.Sprintf(" %.0f%% used.", *l.Percentage)
 		}
 		if l.ResetAt > 1e11 { // In milliseconds.
@@ -295,60 +297,4 @@ func (s *served) Meter(ctx context.Context) (string, error) {
 		out = strings.TrimSpace(out + " " + l.Detail)
 	}
 	return out, err
-}
-
-func (s *served) hook(ctx context.Context, fn *lua.LFunction, answer any, args ...any) error {
-	s.authorizing.Lock()
-	with := cmp.Or(s.credentials, new(credentials))
-	s.authorizing.Unlock()
-	return s.hookWith(ctx, with, fn, answer, args...)
-}
-
-func (s *served) hookWith(ctx context.Context, with *credentials, fn *lua.LFunction, answer any, args ...any) error {
-	base, header := cmp.Or(with.BaseURL, s.endpoint.BaseURL), s.endpoint.Credentials()
-	for name, value := range with.Headers {
-		header.Set(name, value)
-	}
-	about := func(c *call) any {
-		if s.chosen {
-			c.origin = s.endpoint.BaseURL
-		}
-		return struct {
-			Slug    string            `lua:"slug"`
-			BaseURL string            `lua:"base_url"`
-			Headers map[string]string `lua:"headers"`
-			GetJSON *lua.LFunction    `lua:"get_json"`
-		}{s.Slug, base, lowerCased(header), c.L.NewFunction(def("get_json(target)", func(c *call, target string) (spread, error) {
-			return s.getJSON(c, base, lowerCased(header), target)
-		}, "").bound(s.o))}
-	}
-	return s.failure(s.callHook(ctx, hookLimit, fn, about, answer, args...))
-}
-
-func (s *served) getJSON(c *call, base string, headers map[string]string, target string) (_ spread, err error) {
-	if !strings.Contains(target, "://") {
-		target = base + "/" + strings.TrimPrefix(target, "/")
-	}
-	u, err := url.Parse(target)
-	own, _ := url.Parse(base) // It has been checked.
-	if err != nil {
-		return nil, errors.New("the URL is malformed")
-	}
-	var resp *response
-	c.wait(func() {
-		opts := requestOptions{Retries: new(0), MaxBytes: 32 << 20}
-		if u.Scheme != own.Scheme || address(u) != address(own) {
-			resp, err = request(c, target, opts)
-			return
-		}
-		opts.Headers = headers
-		resp, err = fetch(c.ctx, &http.Client{Transport: s.transportTo(u), CheckRedirect: s.endpoint.Client.CheckRedirect}, u, opts)
-	})
-	if err != nil {
-		return nil, err
-	} else if resp.Status/100 != 2 {
-		return spread{lua.LNil, c.encode(newHTTPError(*resp))}, nil
-	}
-	value, err := bind.FromJSON(c.L, []byte(resp.Body), bind.Nulls{Object: true, Array: true})
-	return spread{value}, err
 }

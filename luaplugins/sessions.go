@@ -72,8 +72,8 @@ type noticeOptions struct {
 	Display string `lua:"display"`
 }
 
-// weigh returns why a message for the model cannot be taken, if it cannot.
-func (st *seat) weigh(message string) error {
+// checkNotice returns why a message for the model cannot be taken, if it cannot.
+func (st *seat) checkNotice(message string) error {
 	switch {
 	case strings.TrimSpace(message) == "":
 		return errors.New("the text is blank")
@@ -91,7 +91,7 @@ func notifySession(c *call, message string, opts noticeOptions) error {
 	}
 	st, err := c.session(opts.sessionOption)
 	if err == nil {
-		err = st.weigh(message)
+		err = st.checkNotice(message)
 	}
 	if err != nil {
 		return err
@@ -103,14 +103,14 @@ func notifySession(c *call, message string, opts noticeOptions) error {
 func promptSession(c *call, message string, opts sessionOption) (string, error) {
 	st, err := c.session(opts)
 	if err == nil {
-		err = st.weigh(message)
+		err = st.checkNotice(message)
 	}
 	if err != nil {
 		return "", err
 	}
 	message = c.rt.m.host.Secrets.Mask(message)
 	st.mu.Lock()
-	st.planted = append(st.planted, message)
+	st.pluginPrompts = append(st.pluginPrompts, message)
 	st.mu.Unlock()
 	state, blocks := "started", []session.Block{{Text: message}}
 	host := c.host()
@@ -124,7 +124,7 @@ func promptSession(c *call, message string, opts sessionOption) (string, error) 
 		return state, err
 	}
 	// With no prompt open there is no Stop button, so the limits of a wake hold.
-	st.unplant(message)
+	st.takePluginPrompt(message)
 	st.s.Report(session.Report{Text: message, Display: message, Verbatim: true, Wake: true})
 	if !st.s.Busy() {
 		state = "queued"
@@ -157,7 +157,13 @@ type sessionState struct {
 
 func (st *seat) entry() sessionEntry {
 	status := st.s.Status()
-	return sessionEntry{st.s.ID, status.Title, cmp.Or(status.Updated, time.Now()).Unix(), *cmp.Or(st.status.Load(), new("idle")), new(st.focused())}
+	return sessionEntry{
+		ID:      st.s.ID,
+		Title:   status.Title,
+		Updated: cmp.Or(status.Updated, time.Now()).Unix(),
+		Status:  valueOr(st.status.Load(), "idle"),
+		Focused: new(st.focused()),
+	}
 }
 
 func readSession(c *call, opts sessionOption) (*sessionState, error) {
@@ -226,7 +232,8 @@ func setTitle(c *call, spec titleSpec) error {
 func deleteSession(c *call, id string) error {
 	if _, err := c.rt.m.host.Get(id); err == nil {
 		return errors.New("the session is open")
-	} else if err := c.saved(id); err != nil {
+	}
+	if err := c.saved(id); err != nil {
 		return err
 	}
 	return c.rt.m.host.Delete(id)

@@ -45,7 +45,7 @@ var plainName = strings.NewReplacer("-", "_", ".", "_").Replace
 
 var strict = bind.Decoder{Strict: true, Special: map[reflect.Type]func(lua.LValue, any) error{
 	reflect.TypeFor[config.Ignored](): func(lua.LValue, any) error { return nil },
-	reflect.TypeFor[config.Plugins](): func(lua.LValue, any) error { return nil }, // See takePlugins.
+	reflect.TypeFor[config.Plugins](): func(lua.LValue, any) error { return nil }, // See takePlugin.
 	reflect.TypeFor[config.Effort](): func(from lua.LValue, into any) error {
 		effort, err := effortOf(from)
 		*into.(*config.Effort) = config.Effort(effort)
@@ -54,9 +54,11 @@ var strict = bind.Decoder{Strict: true, Special: map[reflect.Type]func(lua.LValu
 	reflect.TypeFor[config.Share](): func(from lua.LValue, into any) error {
 		digits, isPercent := strings.CutSuffix(strings.TrimSpace(from.String()), "%")
 		n, err := strconv.Atoi(strings.TrimSpace(digits))
-		if *into.(*config.Share) = (config.Share{Tokens: n}); isPercent {
-			*into.(*config.Share) = config.Share{Percent: n}
+		share := config.Share{Tokens: n}
+		if isPercent {
+			share = config.Share{Percent: n}
 		}
+		*into.(*config.Share) = share
 		if err != nil || n < 1 || isPercent && n > 99 {
 			return errors.New(`must be a share such as "20%", or a number of tokens`)
 		}
@@ -72,7 +74,8 @@ func setup(c *call, given *lua.LTable) error {
 	o, s := c.o, &c.rt.settings
 	if o.kind != userInit && o.kind != projectInit || !o.loading() {
 		return errors.New("only an init.lua may call it, as it loads")
-	} else if o.setUp {
+	}
+	if o.setUp {
 		return errors.New("it has been called already; put all settings in one call")
 	}
 	o.setUp = true
@@ -132,7 +135,8 @@ func (s *settings) takePlugin(written string, values map[string]lua.LValue, at p
 		all.values = earlier.values
 	}
 	maps.Copy(all.values, values)
-	if s.options[name] = all; !enabled || !config.IsBuiltIn(name) || slices.Contains(config.LeftOut, name) {
+	s.options[name] = all
+	if !enabled || !config.IsBuiltIn(name) || slices.Contains(config.LeftOut, name) {
 		return nil
 	}
 
@@ -163,15 +167,21 @@ func (c *call) place() (at place) {
 func (at place) blame(err error) error {
 	line := at.line
 	if mistake, ok := errors.AsType[*bind.Error](err); ok {
-		code, offset := regexp.MustCompile(`(?s)--\[\[.*?\]\]|--[^\n]*`).ReplaceAllStringFunc(at.Text, func(comment string) string {
-			return strings.Repeat("\n", strings.Count(comment, "\n"))
-		}), 0
+		code, offset := withoutComments(at.Text), 0
 		for _, key := range mistake.Path {
-			if found := regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(key, "")) + `["'\]\s]*[=.]`).FindStringIndex(code[offset:]); found != nil {
+			assigned := regexp.MustCompile(`\b` + regexp.QuoteMeta(strings.ToValidUTF8(key, "")) + `["'\]\s]*[=.]`)
+			if found := assigned.FindStringIndex(code[offset:]); found != nil {
 				offset += found[0] + 1
 				line = 1 + strings.Count(code[:offset], "\n")
 			}
 		}
 	}
 	return &config.Error{Source: at.Path, Line: line, Err: err}
+}
+
+// withoutComments blanks Lua's comments, and keeps the lines where they were.
+func withoutComments(source string) string {
+	return regexp.MustCompile(`(?s)--\[\[.*?\]\]|--[^\n]*`).ReplaceAllStringFunc(source, func(comment string) string {
+		return strings.Repeat("\n", strings.Count(comment, "\n"))
+	})
 }

@@ -74,15 +74,17 @@ func declareSlot(c *call, name string, base *lua.LFunction, opts capability) (*l
 		return nil, err
 	}
 	run := def("slot(...)", func(c *call, args ...lua.LValue) (results spread, err error) {
-		ch := chain{errand: c.errand, limit: time.Minute, depth: c.depth + 1, layers: c.rt.layers(cost, name), base: func(args []lua.LValue) (results []lua.LValue) {
+		depth := c.depth + 1
+		callBase := func(args []lua.LValue) (results []lua.LValue) {
 			err = c.errand.do(c.ctx, o, func(inner *call) (err error) {
-				inner.depth = c.depth + 1
+				inner.depth = depth
 				results, err = vm.Call(inner.L, base, args...)
 				return err
 			})
 			return results
-		}}
-		if ch.depth > maxDepth {
+		}
+		ch := chain{errand: c.errand, limit: time.Minute, depth: depth, layers: c.rt.layers(cost, name), base: callBase}
+		if depth > maxDepth {
 			return nil, errors.New("slots are nested too deeply")
 		}
 		c.wait(func() { results = ch.run(args) })
@@ -120,7 +122,7 @@ func getSlots(c *call) map[string]*slotInfo {
 
 // layers returns those of some slots whose owners can pay a cost, outermost first. An earlier slot wraps a later.
 func (rt *runtime) layers(cost pack.Grants, slots ...string) (found []*layer) {
-	var poor []*layer
+	var lacking []*layer
 	rt.mu.Lock()
 	for _, name := range slots {
 		for _, o := range slices.Backward(rt.owners) {
@@ -129,13 +131,13 @@ func (rt *runtime) layers(cost pack.Grants, slots ...string) (found []*layer) {
 				if l.slot == name && (declares || o.Grants.Has(cost)) {
 					found = append(found, l)
 				} else if l.slot == name {
-					poor = append(poor, l)
+					lacking = append(lacking, l)
 				}
 			}
 		}
 	}
 	rt.mu.Unlock()
-	for _, l := range poor {
+	for _, l := range lacking {
 		rt.complain(fmt.Sprintf("The layer of plugin %s on %s is passed over where it lacks %s.", l.o, l.slot, strings.Join((cost&^l.o.Grants).Names(), ", ")))
 	}
 	return found

@@ -80,7 +80,8 @@ func (e *errand) hold() {
 func (e *errand) release() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.pending--; e.pending == 0 {
+	e.pending--
+	if e.pending == 0 {
 		e.cancel(errDone)
 		e.unlink()
 	}
@@ -98,7 +99,8 @@ func (e *errand) failure() error {
 func (e *errand) whenCancelled(hook func(reason string)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.onCancel = append(e.onCancel, hook); e.unwound != nil {
+	e.onCancel = append(e.onCancel, hook)
+	if e.unwound != nil {
 		return
 	}
 	e.unwound = make(chan struct{})
@@ -157,7 +159,8 @@ func (e *errand) do(ctx context.Context, o *owner, fn func(*call) error) error {
 	if errors.Is(err, vm.ErrClosed) {
 		e.cancel(errUnloaded) // It is on its way, but the caller is to see it now.
 	}
-	if t.flush(); err != nil {
+	t.flush()
+	if err != nil {
 		for _, p := range t.permits {
 			p.giveBack()
 		}
@@ -180,12 +183,14 @@ func (t *task) flush() {
 		t.changed = false
 		t.rt.changed()
 	}
-	for _, list := range []*[]func(){&t.unsent, &t.starts} {
-		for _, send := range *list {
-			send()
-		}
-		*list = nil
+	for _, send := range t.unsent {
+		send()
 	}
+	t.unsent = nil
+	for _, start := range t.starts {
+		start()
+	}
+	t.starts = nil
 }
 
 // later has something sent as soon as the task waits or ends.
@@ -229,4 +234,24 @@ func (c *call) spawn(e *errand, run func(begun func())) error {
 		run(begun)
 	}()
 	return nil
+}
+
+// unwind gives a function a moment, though the errand has been cut short.
+func (e *errand) unwind(o *owner, fn *lua.LFunction, args ...any) {
+	ctx, cancel := context.WithTimeout(o.ctx, quickLimit)
+	defer cancel()
+	_ = e.do(ctx, o, func(c *call) error { // There is nobody left to tell.
+		_, err := c.invoke(fn, args...)
+		return err
+	})
+}
+
+// callBack calls a function of the owner's that nothing depends on, for a while.
+func (o *owner) callBack(st *seat, fn any, args ...any) {
+	e := o.errand(st)
+	defer e.release()
+	e.fail(o, e.doWithin(o, listenerPatience, func(c *call) error {
+		_, err := c.invoke(c.encode(fn), args...)
+		return err
+	}))
 }

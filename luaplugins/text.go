@@ -51,7 +51,8 @@ type cutText struct {
 
 func truncateText(s string, room int) cutText {
 	for i, r := range s {
-		if room -= cells(r); room < 0 {
+		room -= cells(r)
+		if room < 0 {
 			return cutText{s[:i], s[i:]}
 		}
 	}
@@ -61,7 +62,8 @@ func truncateText(s string, room int) cutText {
 func humanTime(seconds int) (s string) {
 	for i, unit := range []int{86400, 3600, 60, 1} {
 		if seconds >= unit {
-			s, seconds = s+fmt.Sprintf("%d%c", seconds/unit, "dhms"[i]), seconds%unit
+			s += fmt.Sprintf("%d%c", seconds/unit, "dhms"[i])
+			seconds %= unit
 		}
 	}
 	return cmp.Or(s, "0s")
@@ -80,15 +82,22 @@ func fuzzy(needle, haystack string) (_ *int, _ *[][]int) {
 		if size == 0 {
 			break
 		}
+		matched := r == want || unicode.ToLower(r) == want
 		switch end := i + max(1, utf8.RuneLen(r)); {
-		case r != want && unicode.ToLower(r) != want:
+		case !matched:
 			score -= min(1, len(ranges))
 		case ranges != nil && ranges[len(ranges)-1][1] == i:
-			ranges[len(ranges)-1][1], score, needle = end, score+24, needle[size:]
-		case unicode.IsLetter(before) && (unicode.IsUpper(before) || !unicode.IsUpper(r)):
-			ranges, score, needle = append(ranges, []int{i + 1, end}), score+12, needle[size:]
+			ranges[len(ranges)-1][1] = end
+			score += 24
+		case unicode.IsLetter(before) && (unicode.IsUpper(before) || !unicode.IsUpper(r)): // Inside a word.
+			ranges = append(ranges, []int{i + 1, end})
+			score += 12
 		default:
-			ranges, score, needle = append(ranges, []int{i + 1, end}), score+20, needle[size:]
+			ranges = append(ranges, []int{i + 1, end})
+			score += 20
+		}
+		if matched {
+			needle = needle[size:]
 		}
 		before = r
 	}
@@ -112,7 +121,7 @@ type fuzzyMatch struct {
 func fuzzyList(needle string, list []string, opts fuzzyOptions) (matches []fuzzyMatch) {
 	for i, entry := range list {
 		score, ranges := fuzzy(needle, entry)
-		// The first letter that fits may be a poor start where the needle occurs whole.
+		// The first letter that fits may be a lacking start where the needle occurs whole.
 		if at := strings.LastIndex(entry, needle); at > 0 && needle != "" {
 			if whole, found := fuzzy(needle, entry[at:]); whole != nil && *whole > *score {
 				score, ranges = new(*whole-1), new(mapped(*found, func(r []int) []int { return []int{r[0] + at, r[1] + at} }))

@@ -82,7 +82,8 @@ func (t *luaTool) complete(o *owner) (err error) {
 		}
 	}
 	for _, name := range t.Audiences {
-		if t.audience |= audiences[name]; audiences[name] == 0 {
+		t.audience |= audiences[name]
+		if audiences[name] == 0 {
 			return fmt.Errorf("unknown audience %q; use main, research_sub, general_sub, sub or all", name)
 		}
 	}
@@ -140,7 +141,7 @@ func (t *luaTool) tool(st *seat) *tools.Tool {
 }
 
 func (t *luaTool) spec() providers.ToolSpec {
-	description := *cmp.Or(t.described.Load(), &t.Description)
+	description := valueOr(t.described.Load(), t.Description)
 	if len(t.Examples) > len("[]") {
 		description += "\n\nExamples: " + string(t.Examples)
 	}
@@ -153,7 +154,7 @@ func (st *seat) describeTools(ctx context.Context, rt *runtime) {
 		if t.Describe == nil {
 			continue
 		}
-		if description, ok := st.text(ctx, t.o, t.Describe, map[string]string{"audience": "main"}); ok && description != "" {
+		if description, ok := st.callForText(ctx, t.o, t.Describe, map[string]string{"audience": "main"}); ok && description != "" {
 			t.described.Store(&description)
 		}
 	}
@@ -256,122 +257,10 @@ func (t *luaTool) needs(env *tools.Env, scope scoped, prepared *tools.Call) (nee
 		if t.Name == "bash" {
 			need.Action = tools.Execute
 		}
-		if needs = append(needs, need); !strings.Contains(prepared.Title, s) {
+		needs = append(needs, need)
+		if !strings.Contains(prepared.Title, s) {
 			prepared.Title += ": " + text.Head(s, tools.MaxCommand)
 		}
 	}
 	return needs
-}
-
-type toolInfo struct {
-	Name        string         `lua:"name"`
-	Description string         `lua:"description"`
-	Schema      jsonx.Raw      `lua:"schema"`
-	Audiences   []string       `lua:"audiences"`
-	Kind        string         `lua:"kind,omitzero"`
-	Enabled     bool           `lua:"enabled"`
-	Header      *lua.LFunction `lua:"header"`
-	Restore     *lua.LFunction `lua:"restore"`
-}
-
-// knownTools are the current session's or, where there is none, the plugins' and those of a workspace.
-func (c *call) knownTools() (all []*tools.Tool) {
-	if st := c.current(); st != nil {
-		all = st.s.Tools(tools.Main | tools.General | tools.Research | tools.Nobody)
-	} else {
-		all = (&tools.Env{Settings: func() *config.Setup { return &c.rt.setup }}).Builtins()
-	}
-	c.rt.mu.Lock()
-	own := slices.Clone(c.o.tools)
-	c.rt.mu.Unlock()
-	for _, t := range append(c.rt.tools(), own...) {
-		if named(all, t.Name) == nil {
-			all = append(all, t.tool(nil))
-		}
-	}
-	return all
-}
-
-func infoOf(t *tools.Tool) toolInfo {
-	spec := t.Spec()
-	info := toolInfo{Name: t.Name, Description: spec.Description, Schema: spec.Schema, Kind: string(t.Kind), Enabled: true}
-	for _, name := range []string{"main", "research_sub", "general_sub"} {
-		if t.Serves(audiences[name]) {
-			info.Audiences = append(info.Audiences, name)
-		}
-	}
-	return info
-}
-
-func getTools(c *call, _ *lua.LTable) []toolInfo { return mapped(c.knownTools(), infoOf) }
-
-func getTool(c *call, name string) *toolInfo {
-	t := named(c.knownTools(), name)
-	if t == nil {
-		return nil
-	}
-	info := infoOf(t)
-	if own := c.rt.luaTool(t); own != nil && c.o.mayUse(t) == nil {
-		info.Header, info.Restore = own.Header, own.Restore
-	}
-	return &info
-}
-
-func named(list []*tools.Tool, name string) *tools.Tool {
-	if i := slices.IndexFunc(list, func(t *tools.Tool) bool { return t.Name == name }); i >= 0 {
-		return list[i]
-	}
-	return nil
-}
-
-type ruleSpec struct {
-	Tool   string `lua:"tool,required"`
-	Scope  string `lua:"scope,required"`
-	Effect string `lua:"effect" oneof:"allow deny"`
-}
-
-func registerRule(c *call, spec ruleSpec) error {
-	rule := permission.Rule{Tool: spec.Tool, Pattern: strings.TrimSpace(spec.Scope), Deny: spec.Effect == "deny"}.From("the plugin " + c.o.String())
-	if !toolName().MatchString(spec.Tool) || strings.Contains(spec.Tool, "__") {
-		return fmt.Errorf("%q is not the name of one of Maki's or a plugin's tools", spec.Tool)
-	}
-	if !rule.Deny {
-		known, err := c.knownTools(), c.o.may(everything)
-		if t := named(known, spec.Tool); t != nil {
-			err = c.o.mayUse(t)
-		} else if spec.Tool == "webfetch" {
-			err = c.o.mayBorrow(pack.Net, nil)
-		}
-		if err != nil {
-			return err
-		}
-		if strings.Trim(rule.Pattern, `*/\ `) == "" {
-			return errors.New("a plugin cannot allow everything; name a scope")
-		}
-	}
-	return c.register(true, func(r *registered) { r.rules = append(r.rules, rule) })
-}
-
-type levelSpec struct {
-	ID          string         `lua:"id,required"`
-	Name        string         `lua:"name"`
-	Description string         `lua:"description"`
-	OnSelect    *lua.LFunction `lua:"on_select"`
-}
-
-type level struct {
-	session.Level
-	o        *owner
-	onSelect *lua.LFunction
-}
-
-func registerLevel(c *call, spec levelSpec) error {
-	l := level{session.Level{ID: permission.Level(spec.ID), Name: cmp.Or(spec.Name, spec.ID), Description: spec.Description}, c.o, spec.OnSelect}
-	taken := mapped(collect(c.rt, func(o *owner) []level { return o.levels }), func(l level) permission.Level { return l.ID })
-	if !text.IsName(spec.ID, 64) || slices.Contains(append(taken, permission.Careful, permission.Normal, permission.Yolo), l.ID) {
-		return fmt.Errorf("the id %.80q is taken, or is not a plain word", spec.ID)
-	}
-	return c.register(true, func(r *registered) {
-		r.levels = replaced(r.levels, l, func(other level) bool { return other.ID == l.ID })
-	})
 }

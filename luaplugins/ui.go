@@ -2,7 +2,6 @@ package luaplugins
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -59,7 +58,8 @@ func uiAPI() topic {
 
 // say shows a message from a task. It is called without the VM's lock.
 func (c *call) say(message string) {
-	if message = text.Head(c.rt.m.host.Secrets.Mask(message), maxFlash); strings.TrimSpace(message) == "" {
+	message = text.Head(c.rt.m.host.Secrets.Mask(message), maxFlash)
+	if strings.TrimSpace(message) == "" {
 		return
 	}
 	switch st, host := c.current(), c.host(); {
@@ -85,7 +85,8 @@ type notifier struct{ fn *lua.LFunction }
 
 func setNotifier(c *call, fn *lua.LFunction) error {
 	return c.register(false, func(r *registered) {
-		if r.notifier = nil; fn != nil {
+		r.notifier = nil
+		if fn != nil {
 			r.notifier = []*notifier{{fn}}
 		}
 	})
@@ -128,5 +129,5 @@ func choose(c *call, question string, labels []string) *int {
 }
 
 func unstyled(source string, _ ...lua.LValue) [][][]string {
-	return mapped(slices.Collect(strings.SplitSeq(source, "\n")), func(line string) [][]string { return [][]string{{line, ""}} })
+	return mapped(strings.Split(source, "\n"), func(line string) [][]string { return [][]string{{line, ""}} })
 }

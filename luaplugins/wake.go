@@ -49,7 +49,8 @@ func (c *call) outlive(work *errand, name string, brief bool) (letGo func()) {
 			}
 		}()
 	case wakes:
-		if expect(); host.nextRun != nil { // A command has no run to hold until it asks.
+		expect()
+		if host.nextRun != nil { // A command has no run to hold until it asks.
 			c.starts = append(c.starts, func() { host.nextRun() })
 		}
 	}
@@ -62,7 +63,8 @@ func (c *call) report(st *seat, notice session.Report) error {
 	if st != host.seat || host.nextRun == nil {
 		return c.later(func() { st.s.Report(notice) })
 	}
-	if c.due = append(c.due, notice); len(c.due) == 1 { // They go as one, so that the turn has them all.
+	c.due = append(c.due, notice)
+	if len(c.due) == 1 { // They go as one, so that the turn has them all.
 		c.starts = append(c.starts, func() {
 			st.hold(host, c.due)
 			c.due = nil
@@ -110,7 +112,8 @@ func (st *seat) release(ctx context.Context) (found bool) {
 		if !mine && n.run.Err() == nil {
 			return false
 		}
-		due, found = append(due, n.Report), found || mine
+		due = append(due, n.Report)
+		found = found || mine
 		return true
 	})
 	if due != nil {

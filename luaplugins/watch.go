@@ -1,7 +1,6 @@
 package luaplugins
 
 import (
-	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -155,9 +154,10 @@ func (st *seat) watchCall(rt *runtime, e session.Event) {
 		}
 	case session.CallEnded:
 		call := w.calls[e.ID]
-		if delete(w.calls, e.ID); call == nil {
+		if call == nil {
 			return
 		}
+		delete(w.calls, e.ID)
 		done := struct {
 			toolData
 			Failed   bool      `lua:"is_error"`
@@ -184,9 +184,16 @@ func (st *seat) endTurn(rt *runtime, e session.TurnEnded) {
 		}{st.m.host.Secrets.Mask(e.Err.Error())})})
 		return
 	}
-	reason := cmp.Or(map[session.Stop]string{session.MaxTokens: "max_tokens", session.MaxRequests: "max_turns", session.Cancelled: "cancelled"}[e.Stop], "finished")
-	if e.Dropped {
+	reason := "finished"
+	switch {
+	case e.Dropped:
 		reason = "dropped"
+	case e.Stop == session.MaxTokens:
+		reason = "max_tokens"
+	case e.Stop == session.MaxRequests:
+		reason = "max_turns"
+	case e.Stop == session.Cancelled:
+		reason = "cancelled"
 	}
 	st.fire(rt, event{name: "TurnEnd", endOf: e.Run, data: func() any {
 		if reason == "cancelled" && st.overtaken() { // A plugin would take it for a Stop of what it has just begun.
@@ -220,16 +227,6 @@ func (st *seat) watchOptions(rt *runtime, e session.OptionsChanged) {
 			}
 		}
 	}
-}
-
-// callBack calls a function of the owner's that nothing depends on, for a while.
-func (o *owner) callBack(st *seat, fn any, args ...any) {
-	e := o.errand(st)
-	defer e.release()
-	e.fail(o, e.doWithin(o, listenerPatience, func(c *call) error {
-		_, err := c.invoke(c.encode(fn), args...)
-		return err
-	}))
 }
 
 func (st *seat) focused() bool {

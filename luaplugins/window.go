@@ -48,7 +48,7 @@ func extent(v lua.LValue, whole int) int {
 
 func openWindow(c *call, b *buffer, opts windowOptions) *window {
 	w := &window{
-		Width: extent(opts.Width, columns), Height: extent(opts.Height, rows), Visible: opts.Visible == nil || *opts.Visible,
+		Width: extent(opts.Width, columns), Height: extent(opts.Height, rows), Visible: valueOr(opts.Visible, true),
 		title: strings.TrimSpace(textOf(opts.Title)), buffer: b, say: c.say,
 	}
 	w.shown.Store(!w.Visible || c.o.loading()) // One that is opened at start-up is part of a screen.

@@ -186,6 +186,9 @@ type Usage struct {
 // Total is the number of tokens. For one request, it is the size of the context.
 func (u Usage) Total() int { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
 
+// Sent is the number of tokens that went to the model, cached or not.
+func (u Usage) Sent() int { return u.Input + u.CacheRead + u.CacheWrite }
+
 // Plus adds two usages.
 func (u Usage) Plus(v Usage) Usage {
 	return Usage{

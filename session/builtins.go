@@ -42,7 +42,7 @@ func (s *Session) status(*Invocation) (string, error) {
 	return fmt.Sprintf("- Session: %s\n- Folder: %s\n- Model: %s, effort %s\n- Mode: %s, permissions %s\n"+
 		"- Context: %d of %d tokens\n- Spent: %d tokens in (%d from cache), %d out; cost %s",
 		text.Code(s.ID), text.Code(s.Dir()), text.Code(cmp.Or(o.Model.Spec(), "none")), o.Effort, o.Mode, o.Level,
-		s.state.context, o.Model.Window, spent.Total()-spent.Output, spent.CacheRead, spent.Output, cost(spent)), nil
+		s.state.context, o.Model.Window, spent.Sent(), spent.CacheRead, spent.Output, cost(spent)), nil
 }
 
 // usage adds what the provider says of the user's plan, if a plugin can ask it.
@@ -71,7 +71,7 @@ func (s *Session) spending() string {
 		return "No model has been used in this session."
 	}
 	row := func(name string, u providers.Usage) string {
-		in := u.Total() - u.Output
+		in := u.Sent()
 		return fmt.Sprintf("\n| %s | %d | %d (%d%%) | %d | %d | %s |", name, in, u.CacheRead, 100*u.CacheRead/max(1, in), u.CacheWrite, u.Output, cost(u))
 	}
 	table := "| Model | Tokens in | Cache hits | Cache writes | Tokens out | Cost |\n|---|--:|--:|--:|--:|--:|"

@@ -98,7 +98,7 @@ func (t *turn) windowError(what string) error {
 // silentCut reports a server that has counted far fewer tokens than it was sent.
 func (t *turn) silentCut(used providers.Usage) error {
 	const least = 256 // Below this, it is not counting the whole prompt at all.
-	counted := used.Total() - used.Output
+	counted := used.Sent()
 	if !t.model.MayCut || counted < least {
 		return nil
 	}

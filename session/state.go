@@ -171,7 +171,7 @@ func (st *state) applyReply(r *replyRecord, streamed bool, show func(Event)) {
 	if len(st.calls) > 0 || strings.TrimSpace(providers.Join(r.Parts, providers.TextPart, "")) != "" {
 		st.conversation.Append(providers.Message{Role: providers.Assistant, Parts: r.Parts})
 	}
-	if r.Usage.Input+r.Usage.CacheRead+r.Usage.CacheWrite > 0 {
+	if r.Usage.Sent() > 0 {
 		st.context, st.counted = r.Usage.Total(), st.conversation.Len()
 	}
 	show(Replied{MessageID: r.ID, Model: r.Model, Parts: r.Parts, Usage: r.Usage})

@@ -41,7 +41,7 @@ type Spend struct {
 }
 
 func spendOf(u providers.Usage) Spend {
-	spend := Spend{Tokens: u.Total(), Input: u.Total() - u.Output, Output: u.Output}
+	spend := Spend{Tokens: u.Total(), Input: u.Sent(), Output: u.Output}
 	if u.Priced {
 		spend.Cost = &u.Cost
 	}
