@@ -100,9 +100,10 @@ type firing struct {
 }
 
 func execAutocmds(c *call, events []string, f firing) error {
-	if c.depth++; c.depth > maxDepth {
+	if c.depth >= maxDepth {
 		return errors.New("events are nested too deeply")
 	}
+	c.depth++
 	defer func() { c.depth-- }()
 	for _, event := range events {
 		for _, l := range c.rt.listeners(event) {

@@ -121,15 +121,16 @@ type fuzzyMatch struct {
 func fuzzyList(needle string, list []string, opts fuzzyOptions) (matches []fuzzyMatch) {
 	for i, entry := range list {
 		score, ranges := fuzzy(needle, entry)
+		if score == nil {
+			continue
+		}
 		// The first letter that fits may be a lacking start where the needle occurs whole.
 		if at := strings.LastIndex(entry, needle); at > 0 && needle != "" {
 			if whole, found := fuzzy(needle, entry[at:]); whole != nil && *whole > *score {
 				score, ranges = new(*whole-1), new(mapped(*found, func(r []int) []int { return []int{r[0] + at, r[1] + at} }))
 			}
 		}
-		if score != nil {
-			matches = append(matches, fuzzyMatch{entry, i + 1, *score, *ranges})
-		}
+		matches = append(matches, fuzzyMatch{entry, i + 1, *score, *ranges})
 	}
 	slices.SortStableFunc(matches, func(a, b fuzzyMatch) int { return b.Score - a.Score })
 	return matches[:min(len(matches), cmp.Or(opts.Limit, len(matches)))]
