@@ -1,7 +1,6 @@
 package providers
 
 import (
-	"net/http"
 	"slices"
 	"strings"
 )
@@ -12,13 +11,13 @@ import (
 //
 // It is not safe for concurrent use.
 type Conversation struct {
-	system   string
-	tools    []ToolSpec
-	messages []Message
-	native   int // The first message whose reasoning was written in this epoch.
+	system        string
+	tools         []ToolSpec
+	messages      []Message
+	reasoningFrom int // The first message whose reasoning was written in this epoch.
 
-	sighted int  // The first message whose images are sent.
-	blind   bool // For now, none are.
+	imagesFrom int  // The first message whose images are sent.
+	noImages   bool // For now, none are.
 
 	memo memo
 }
@@ -35,24 +34,24 @@ type memo struct {
 // Begin starts an epoch. Earlier messages stay, but their reasoning, which is
 // bound to its model and prefix, is no longer sent.
 func (c *Conversation) Begin(system string) {
-	c.system, c.sighted = system, 0
+	c.system, c.imagesFrom = system, 0
 	c.ForgetReasoning()
 }
 
 // ForgetReasoning stops the reasoning so far from being sent.
 func (c *Conversation) ForgetReasoning() {
-	c.native, c.memo = len(c.messages), memo{}
+	c.reasoningFrom, c.memo = len(c.messages), memo{}
 }
 
 // ForgetImages stops the images so far from being sent in this epoch.
-func (c *Conversation) ForgetImages() { c.sighted, c.memo = len(c.messages), memo{} }
+func (c *Conversation) ForgetImages() { c.imagesFrom, c.memo = len(c.messages), memo{} }
 
 // TryWithoutImages leaves out every image until it is called with false.
-func (c *Conversation) TryWithoutImages(blind bool) { c.blind, c.memo = blind, memo{} }
+func (c *Conversation) TryWithoutImages(noImages bool) { c.noImages, c.memo = noImages, memo{} }
 
 // SendsImages reports whether any image would be sent to a model that can see.
 func (c *Conversation) SendsImages() bool {
-	return slices.ContainsFunc(c.messages[c.sighted:], func(m Message) bool {
+	return slices.ContainsFunc(c.messages[c.imagesFrom:], func(m Message) bool {
 		return slices.ContainsFunc(m.Parts, func(p Part) bool { return p.Image != nil })
 	})
 }
@@ -68,7 +67,9 @@ func (c *Conversation) Append(m Message) { c.messages = append(c.messages, m) }
 
 // Truncate keeps only the first n messages.
 func (c *Conversation) Truncate(n int) {
-	c.messages, c.native, c.sighted, c.memo = c.messages[:n], min(c.native, n), min(c.sighted, n), memo{}
+	c.messages = c.messages[:n]
+	c.reasoningFrom, c.imagesFrom = min(c.reasoningFrom, n), min(c.imagesFrom, n)
+	c.memo = memo{}
 }
 
 // Message returns the message at an index.
@@ -79,7 +80,9 @@ func (c *Conversation) Messages() []Message { return c.messages }
 
 // Replace puts other messages in place of the conversation's. An epoch must begin after it.
 func (c *Conversation) Replace(messages []Message) {
-	c.messages, c.native, c.sighted, c.memo = messages, len(messages), 0, memo{}
+	c.messages = messages
+	c.reasoningFrom, c.imagesFrom = len(messages), 0
+	c.memo = memo{}
 }
 
 // Tokens estimates the size of the conversation.
@@ -112,7 +115,8 @@ const (
 // Estimate guesses at the tokens of some parts.
 func Estimate(parts ...Part) (tokens int) {
 	for _, p := range parts {
-		if tokens += 1 + (len(p.Text)+len(p.Args))/bytesPerToken; p.Image != nil {
+		tokens += 1 + (len(p.Text)+len(p.Args))/bytesPerToken
+		if p.Image != nil {
 			tokens += imageTokens
 		}
 	}
@@ -166,15 +170,15 @@ func (c *Conversation) Encode(f Format, recent int, vision bool) (preamble, olde
 func (c *Conversation) sendable(i int, vision bool) Message {
 	m := c.messages[i]
 	m.Parts = slices.Clone(m.Parts)
-	if i < c.native {
+	if i < c.reasoningFrom {
 		m.Parts = slices.DeleteFunc(m.Parts, func(p Part) bool { return p.Kind == ThoughtPart })
 	}
 	for j := range m.Parts {
 		p := &m.Parts[j]
-		if i < c.native {
+		if i < c.reasoningFrom {
 			p.Opaque = nil
 		}
-		if p.Image != nil && (!vision || c.blind || i < c.sighted) {
+		if p.Image != nil && (!vision || c.noImages || i < c.imagesFrom) {
 			p.Image, p.Text = nil, p.Text+"[An image was left out: this model cannot take it.]"
 			if p.Kind == ImagePart {
 				p.Kind = TextPart
@@ -182,19 +186,4 @@ func (c *Conversation) sendable(i int, vision bool) Message {
 		}
 	}
 	return m
-}
-
-// MaxImageBytes is the size of the largest image that every wire takes: 5 MiB
-// once in base64. A larger one in the history would fail every later request.
-const MaxImageBytes = 5 << 20 / 4 * 3
-
-// ImageTypes are the media types that models can see.
-var ImageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
-
-// ImageType returns which of ImageTypes data is, or "".
-func ImageType(data []byte) string {
-	if mediaType := http.DetectContentType(data); slices.Contains(ImageTypes, mediaType) {
-		return mediaType
-	}
-	return ""
 }

@@ -17,7 +17,7 @@ const (
 	Transient                // It may pass.
 	Unreachable              // Nothing answers at that address.
 	Credentials              // The key is missing or wrong.
-	Budget                   // It would, with a lower cap on the reply.
+	Budget                   // The request would fit with a lower cap on the reply.
 	Overflow                 // The conversation does not fit the window.
 )
 

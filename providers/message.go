@@ -73,12 +73,6 @@ func (p Part) From(origin Origin) Part {
 	return p
 }
 
-// Image is a picture, encoded in base64 as every wire wants it.
-type Image struct {
-	MediaType string `json:"media_type"`
-	Data      string `json:"data"`
-}
-
 // Text returns a text part.
 func Text(text string) Part { return Part{Kind: TextPart, Text: text} }
 

@@ -85,7 +85,9 @@ func (m Model) Over(lesser Model) Model {
 	m.Tier = cmp.Or(m.Tier, lesser.Tier)
 	m.SystemPrefix = cmp.Or(m.SystemPrefix, lesser.SystemPrefix)
 	t, under := &m.Thinking, lesser.Thinking
-	t.Support, t.Required, t.Adaptive = cmp.Or(t.Support, under.Support), t.Required || under.Required, t.Adaptive || under.Adaptive
+	t.Support = cmp.Or(t.Support, under.Support)
+	t.Required = t.Required || under.Required
+	t.Adaptive = t.Adaptive || under.Adaptive
 	if len(t.Levels) == 0 {
 		t.Levels = under.Levels
 	}
@@ -123,11 +125,15 @@ func ParseEffort(word string) (Effort, error) {
 		level, _ := slices.BinarySearch([]int{0, 1024, 4096, 16 << 10, 32 << 10, 64 << 10}, tokens)
 		return append([]Effort{Off}, Levels...)[level], nil
 	}
-	effort := cmp.Or(map[string]Effort{"true": Adaptive, "false": Off}[word], Effort(word))
-	if !effort.Valid() {
-		return "", fmt.Errorf("must be off, adaptive, one of %s, or a number of tokens", Levels)
+	switch {
+	case word == "true":
+		return Adaptive, nil
+	case word == "false":
+		return Off, nil
+	case Effort(word).Valid():
+		return Effort(word), nil
 	}
-	return effort, nil
+	return "", fmt.Errorf("must be off, adaptive, one of %s, or a number of tokens", Levels)
 }
 
 // Efforts lists the efforts that are worth offering for the model.
@@ -165,50 +171,4 @@ func (t Thinking) Snap(e Effort) Effort {
 		}
 	}
 	return snapped
-}
-
-// Price is in US dollars for a million tokens.
-type Price struct {
-	Input, Output, CacheRead, CacheWrite float64
-}
-
-// Usage counts the tokens of one or more requests. The four counts do not overlap.
-type Usage struct {
-	Input      int `json:"input,omitzero"`
-	Output     int `json:"output,omitzero"`
-	CacheRead  int `json:"cache_read,omitzero"`
-	CacheWrite int `json:"cache_write,omitzero"`
-
-	Cost   float64 `json:"cost,omitzero"`   // In US dollars.
-	Priced bool    `json:"priced,omitzero"` // Whether Cost is known.
-}
-
-// Total is the number of tokens. For one request, it is the size of the context.
-func (u Usage) Total() int { return u.Input + u.Output + u.CacheRead + u.CacheWrite }
-
-// Sent is the number of tokens that went to the model, cached or not.
-func (u Usage) Sent() int { return u.Input + u.CacheRead + u.CacheWrite }
-
-// Plus adds two usages.
-func (u Usage) Plus(v Usage) Usage {
-	return Usage{
-		Input: u.Input + v.Input, Output: u.Output + v.Output,
-		CacheRead: u.CacheRead + v.CacheRead, CacheWrite: u.CacheWrite + v.CacheWrite,
-		Cost: u.Cost + v.Cost, Priced: u.Priced || v.Priced,
-	}
-}
-
-// Minus returns what has been added to v to make u.
-func (u Usage) Minus(v Usage) Usage {
-	return u.Plus(Usage{Input: -v.Input, Output: -v.Output, CacheRead: -v.CacheRead, CacheWrite: -v.CacheWrite, Cost: -v.Cost})
-}
-
-// At prices u, unless its provider has already said what it cost.
-func (u Usage) At(p *Price) Usage {
-	if !u.Priced && p != nil {
-		u.Priced = true
-		u.Cost = (float64(u.Input)*p.Input + float64(u.Output)*p.Output +
-			float64(u.CacheRead)*p.CacheRead + float64(u.CacheWrite)*p.CacheWrite) / 1e6
-	}
-	return u
 }

@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/url"
@@ -35,7 +34,7 @@ func ImageBlock(data []byte, claimedType string) (Block, error) {
 	case len(data) > providers.MaxImageBytes:
 		return Block{}, fmt.Errorf("the image has %d bytes, and models take at most %d; scale it down", len(data), providers.MaxImageBytes)
 	}
-	return Block{Image: &providers.Image{MediaType: mediaType, Data: base64.StdEncoding.EncodeToString(data)}}, nil
+	return Block{Image: providers.NewImage(mediaType, data)}, nil
 }
 
 func (b Block) plain() bool { return b.URI == "" && b.Image == nil }

@@ -42,7 +42,8 @@ func (c checker) args(schema *jsonschema.Schema, args string) (jsonx.Raw, error)
 	if err := jsonx.Unmarshal([]byte(args), &value); err != nil {
 		return nil, fmt.Errorf("the arguments are not valid JSON (%s); nothing was run", jsonx.Explain(err))
 	}
-	if value = c.check(schema, value, ""); c.mistakes != nil {
+	value = c.check(schema, value, "")
+	if c.mistakes != nil {
 		return nil, errors.New(strings.Join(c.mistakes[:min(len(c.mistakes), 10)], "\n"))
 	}
 	return value, nil
@@ -98,17 +99,18 @@ func (c *checker) object(s *jsonschema.Schema, value jsonx.Raw, path string) jso
 		path += "."
 	}
 	for alias, name := range aliases {
-		if given[alias] != nil && s.Properties.Value(name) != nil && s.Properties.Value(alias) == nil && (given[name] == nil || given[name].Kind() == 'n' || string(given[name]) == string(given[alias])) {
+		applies := given[alias] != nil && s.Properties.Value(name) != nil && s.Properties.Value(alias) == nil
+		if applies && (absent(given[name]) || string(given[name]) == string(given[alias])) {
 			given[name] = given[alias]
 			delete(given, alias)
 		}
 	}
 	checked := map[string]jsonx.Raw{}
 	for name, property := range s.Properties.FromOldest() {
-		if alias, ok := property.Extras[AliasKeyword].(string); ok && (given[name] == nil || given[name].Kind() == 'n') {
+		if alias, ok := property.Extras[AliasKeyword].(string); ok && absent(given[name]) {
 			given[name] = given[alias]
 		}
-		if v := given[name]; v != nil && v.Kind() != 'n' {
+		if v := given[name]; !absent(v) {
 			checked[name] = c.check(property, v, path+name)
 		} else if slices.Contains(s.Required, name) {
 			c.fail(path+name, "required (%s)", property.Type)
@@ -125,6 +127,8 @@ func (c *checker) object(s *jsonschema.Schema, value jsonx.Raw, path string) jso
 	}
 	return jsonx.Append(nil, checked)
 }
+
+func absent(value jsonx.Raw) bool { return value == nil || value.Kind() == 'n' }
 
 func (c *checker) array(s *jsonschema.Schema, value jsonx.Raw, path string) jsonx.Raw {
 	var items []jsonx.Raw

@@ -9,7 +9,8 @@ import (
 func (e *Env) InBackground(call *Call, asked bool) (*Call, error) {
 	if !asked {
 		return call, nil
-	} else if e.Background == nil {
+	}
+	if e.Background == nil {
 		return nil, errors.New("invalid parameter 'background': a subagent cannot leave work running")
 	}
 	return &Call{

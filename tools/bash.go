@@ -6,8 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -96,7 +94,8 @@ func (e *Env) run(ctx context.Context, cmd workspace.Command, timeout time.Durat
 	release(keeper.Spilled())
 	if errors.Is(err, workspace.ErrOutcomeUnknown) {
 		return Result{Text: strings.TrimLeft(printed+"\nError: "+err.Error(), "\n"), Failed: true}, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return Result{}, fmt.Errorf("the command did not start: %w", err)
 	}
 
@@ -112,25 +111,4 @@ func (e *Env) run(ctx context.Context, cmd workspace.Command, timeout time.Durat
 	}
 	result.Text = strings.Trim(printed+"\n"+status, "\n")
 	return result, nil
-}
-
-// claimSpill returns a file for long output that no other running command has.
-func (e *Env) claimSpill() (path string, release func(used bool)) {
-	if e.SpillDir == "" || e.Remote() != nil { // From there, the model could not read it.
-		return "", func(bool) {}
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	n := 1 + e.spills%keptSpills
-	for slices.Contains(e.spilling, n) {
-		n += keptSpills
-	}
-	e.spilling = append(e.spilling, n)
-	return filepath.Join(e.SpillDir, fmt.Sprintf("%d.log", n)), func(used bool) {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if e.spilling = slices.DeleteFunc(e.spilling, func(other int) bool { return other == n }); used {
-			e.spills++
-		}
-	}
 }

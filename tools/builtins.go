@@ -31,8 +31,7 @@ func (e *Env) Builtins() (all []*Tool) {
 		named.Name = e.toolName(t.Name)
 		named.Spec = func() providers.ToolSpec {
 			spec := t.Spec()
-			spec.Name, spec.Description, spec.Schema = named.Name, fill(spec.Description), []byte(fill(string(spec.Schema)))
-			return spec
+			return providers.ToolSpec{Name: named.Name, Description: fill(spec.Description), Schema: []byte(fill(string(spec.Schema)))}
 		}
 		all = append(all, &named)
 	}

@@ -7,9 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 
-	"maki/internal/text"
 	"maki/tools/workspace"
 )
 
@@ -102,8 +100,9 @@ func (c *change) draft(ctx context.Context) (d draft, err error) {
 		d.version = c.version(file.Data)
 		// An edit keeps what the model's own command changed; a write would undo it.
 		known := c.env.known(c.Real)
-		if d.partlySeen = known != "" && known != d.version && c.env.Settings().Agent.StaleReadCheck; d.partlySeen && (c.replaces || known != partly+d.version && !file.ByCommand()) {
-			return draft{}, fmt.Errorf("%s has been modified since you last read it; read it again first", c.name)
+		d.partlySeen = known != "" && known != d.version && c.env.Settings().Agent.StaleReadCheck
+		if d.partlySeen && (c.replaces || known != partly+d.version && !file.ByCommand()) {
+			return draft{}, c.errStale()
 		}
 	}
 	old := string(file.Data)
@@ -125,6 +124,10 @@ func (c *change) draft(ctx context.Context) (d draft, err error) {
 	return d, nil
 }
 
+func (c *change) errStale() error {
+	return fmt.Errorf("%s has been modified since you last read it; read it again first", c.name)
+}
+
 // version identifies a file's content. A large file, which read never loads
 // whole, goes by its size and time.
 func (c *change) version(data []byte) string {
@@ -143,44 +146,4 @@ func contentVersion(data []byte) string {
 
 func statVersion(info fs.FileInfo) string {
 	return fmt.Sprintf("%d@%d", info.Size(), info.ModTime().UnixNano())
-}
-
-// newDiff holds both versions whole, which gives editors true line numbers,
-// unless that would bloat the session.
-func newDiff(path, old, updated string) *Diff {
-	const (
-		maxWhole  = 32 << 10
-		maxRegion = 1 << 20
-		margin    = 400
-	)
-	head, most := 0, min(len(old), len(updated))
-	for head+margin <= most && old[head:head+margin] == updated[head:head+margin] {
-		head += margin
-	}
-	for head < most && old[head] == updated[head] {
-		head++
-	}
-	d := &Diff{Path: path, Line: 1 + strings.Count(old[:head], "\n")}
-	if max(len(old), len(updated)) > maxWhole {
-		tail := 0
-		for tail < most-head && old[len(old)-1-tail] == updated[len(updated)-1-tail] {
-			tail++
-		}
-		before, after := text.Tail(old[:head], margin), text.Head(old[len(old)-tail:], margin)
-		if len(before) < head {
-			before = before[strings.IndexByte(before, '\n')+1:]
-		}
-		if i := strings.LastIndexByte(after, '\n'); i >= 0 && len(after) < tail {
-			after = after[:i+1]
-		}
-		region := func(s string) string {
-			if s = s[head-len(before) : len(s)-tail+len(after)]; len(s) > maxRegion {
-				return text.Head(s, maxRegion) + "\n[The rest of the change is too large to show.]\n"
-			}
-			return strings.Clone(s)
-		}
-		old, updated = region(old), region(updated)
-	}
-	d.Old, d.New = &old, updated
-	return d
 }

@@ -63,7 +63,8 @@ func (e *Env) edit(path string, edits []replacement, numbered bool) (*Call, erro
 			if err != nil {
 				return "", "", fmt.Errorf("%s%w. The file is unchanged", label, err)
 			}
-			if content = outcome.Content; outcome.Count > 1 {
+			content = outcome.Content
+			if outcome.Count > 1 {
 				notes += fmt.Sprintf("\n[%sreplaced %d occurrences]", label, outcome.Count)
 			}
 			if outcome.Loose {

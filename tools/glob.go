@@ -10,7 +10,6 @@ import (
 
 	"maki/internal/text"
 	"maki/tools/search"
-	"maki/tools/workspace"
 )
 
 type globInput struct {
@@ -26,7 +25,8 @@ func globTool() *Tool {
 			if filepath.IsAbs(pattern) || strings.HasPrefix(pattern, "../") || strings.HasPrefix(pattern, "~/") {
 				// The folder that the pattern leads to is the one that must be permitted.
 				base, rest := doublestar.SplitPattern(filepath.ToSlash(pattern))
-				if dir, pattern = base, "./"+rest; strings.HasPrefix(base, "..") {
+				dir, pattern = base, "./"+rest
+				if strings.HasPrefix(base, "..") {
 					dir = cmp.Or(in.Path, ".") + "/" + base
 				}
 			}
@@ -78,35 +78,10 @@ func (e *Env) searchView(verb, pattern string, t target) View {
 	return e.view(title, Location{Path: t.Abs})
 }
 
-// below names a file that a search of t found.
-func (t target) below(real string) workspace.Path {
-	if t.Abs == t.Real {
-		return workspace.Path{Abs: real, Real: real}
-	}
-	return workspace.Path{Abs: filepath.Join(t.Abs, real[len(t.Real):]), Real: real}
-}
-
 // tree is t as a tool may search it: without the files exposed less than least.
 func (e *Env) tree(tool string, t target, least Exposure) search.Tree {
 	return search.Tree{
 		FS: e.Workspace, Root: t.Real, GlobalIgnore: e.GlobalIgnore,
 		Withhold: func(real string) bool { return e.Exposure(tool, t.below(real)) < least },
 	}
-}
-
-// found ends the output of a search with what it passed over.
-func (p *page) found(gaps search.Gaps, t target) Result {
-	if p.Len() == 0 {
-		p.add("No files found")
-	}
-	if gaps.Ignored > 0 {
-		p.note("Ignore rules such as .gitignore hid %s. To search an ignored folder, pass it as path.", text.Count(gaps.Ignored, "path"))
-	}
-	if gaps.Withheld > 0 {
-		p.note("Skipped %s that may be secret or that permission rules deny.", text.Count(gaps.Withheld, "file"))
-	}
-	if gaps.Unreadable > 0 {
-		p.note("Could not read %s.", text.Count(gaps.Unreadable, "path"))
-	}
-	return Result{Text: p.String() + t.note}
 }

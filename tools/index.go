@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"maki/internal/config"
 	"maki/internal/pathx"
-	"maki/internal/text"
 	"maki/tools/outline"
 )
 
@@ -77,16 +75,4 @@ func (e *Env) index(ctx context.Context, t target, limit config.Output) (Result,
 	}
 	out.addAll(items)
 	return Result{Text: out.String() + t.note}, err
-}
-
-// addAll adds as many of some lines as fit.
-func (p *page) addAll(lines string) {
-	left := strings.Count(lines, "\n")
-	for line := range strings.Lines(lines) {
-		if !p.add(strings.TrimSuffix(line, "\n")) {
-			p.note("Truncated: %s not shown.", text.Count(left, "more line"))
-			return
-		}
-		left--
-	}
 }

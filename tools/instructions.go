@@ -60,7 +60,8 @@ func (e *Env) unseen(nested []folderInstructions, saw map[string]string) string 
 	for _, found := range nested {
 		if found.text != "" {
 			key, version := instructionsKey+found.dir, contentVersion([]byte(found.text))
-			if saw[key] = version; e.claim(key, version) {
+			saw[key] = version
+			if e.claim(key, version) {
 				out.WriteString(found.text)
 			}
 		}
@@ -71,7 +72,8 @@ func (e *Env) unseen(nested []folderInstructions, saw map[string]string) string 
 // folders returns top, then each folder down to bottom.
 func folders(top, bottom string) (dirs []string) {
 	for dir := bottom; pathx.Within(top, dir); dir = filepath.Dir(dir) {
-		if dirs = append(dirs, dir); dir == top {
+		dirs = append(dirs, dir)
+		if dir == top {
 			break
 		}
 	}
@@ -82,6 +84,7 @@ func folders(top, bottom string) (dirs []string) {
 func (e *Env) instructionsIn(ctx context.Context, dir string) (found string) {
 	names := append(slices.Clip(instructionNames), localInstructions)
 	sizes, texts := make([]int64, len(names)), make([]string, len(names))
+	// Each name gets a stat and, beside it, a read if the file is known from before. That saves a round trip.
 	e.overlap(2*len(names), func(n int) {
 		i := n / 2
 		file := filepath.Join(dir, names[i])
@@ -95,7 +98,8 @@ func (e *Env) instructionsIn(ctx context.Context, dir string) (found string) {
 	})
 	for i, name := range names {
 		if file := filepath.Join(dir, name); sizes[i] > 0 && (found == "" || name == localInstructions) {
-			if e.instructionSizes.Store(file, sizes[i]); texts[i] == "" {
+			e.instructionSizes.Store(file, sizes[i])
+			if texts[i] == "" {
 				texts[i] = e.instructionFile(ctx, file, sizes[i])
 			}
 			found += texts[i]
@@ -107,7 +111,7 @@ func (e *Env) instructionsIn(ctx context.Context, dir string) (found string) {
 func (e *Env) instructionFile(ctx context.Context, name string, size int64) string {
 	const most = 2*maxInstructions + 4 // In UTF-16.
 	// A cloned project could link its AGENTS.md to one of the user's secrets.
-	path, err := e.resolve(name)
+	path, err := e.ResolveAbs(name)
 	if err != nil {
 		return ""
 	}
@@ -137,4 +141,9 @@ func FormatInstructions(path, body string) string {
 		body = text.Head(body, maxInstructions) + "\n[Truncated: read the file for the rest.]"
 	}
 	return fmt.Sprintf("\n\nInstructions from %q:\n%s", path, text.Fence(body))
+}
+
+// IsInstructionFile reports whether a file is named as one that instructs the model.
+func IsInstructionFile(name string) bool {
+	return name == localInstructions || slices.ContainsFunc(instructionNames, func(known string) bool { return name == known || name == filepath.Base(known) })
 }

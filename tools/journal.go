@@ -39,7 +39,8 @@ func (e *Env) save(ctx context.Context, path workspace.Path, r Rewrite) ([]byte,
 	if e.Journal == nil {
 		return e.Workspace.Save(ctx, path, r.New)
 	}
-	if r.Path = path.Real; r.Created {
+	r.Path = path.Real
+	if r.Created {
 		r.NewDir = e.firstMissing(filepath.Dir(path.Real))
 	}
 	done, err := e.Journal.Rewriting(r)

@@ -3,11 +3,9 @@ package tools
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"time"
 
 	"maki/internal/config"
-	"maki/internal/text"
 )
 
 // limits are the settings as they apply to the workspace tools, here or on an SSH host.
@@ -21,21 +19,21 @@ type limits struct {
 
 func limitsOf(settings *config.Setup, remote bool) limits {
 	p, wider := &settings.Plugins, settings.Agent.Output
-	within := func(own config.Output) config.Output {
-		return config.Output{MaxBytes: cmp.Or(own.MaxBytes, wider.MaxBytes), MaxLines: cmp.Or(own.MaxLines, wider.MaxLines)}
-	}
 	l := limits{
 		timeout:  p.Bash.TimeoutSeconds,
 		readLine: cmp.Or(p.Read.MaxLineBytes, 2000), grepLine: cmp.Or(p.Grep.MaxLineBytes, 500),
 		globFiles: cmp.Or(p.Glob.Limit, 100), grepMatches: cmp.Or(p.Grep.Limit, 100),
 	}
 	if !remote {
-		l.bash, l.read, l.glob, l.grep, l.other = within(p.Bash.Output), within(p.Read.Output), within(p.Glob.Output), within(p.Grep.Output), wider
+		l.bash, l.read = p.Bash.Over(wider), p.Read.Over(wider)
+		l.glob, l.grep = p.Glob.Over(wider), p.Grep.Over(wider)
+		l.other = wider
 		return l
 	}
 	all := config.Output{MaxBytes: p.SSH.MaxOutputBytes, MaxLines: p.SSH.MaxOutputLines}
 	l.bash, l.read, l.glob, l.grep, l.other = all, all, all, all, all
-	l.timeout, l.read.MaxBytes, l.write = p.SSH.CommandSeconds, p.SSH.MaxReadBytes, p.SSH.MaxWriteBytes
+	l.timeout = p.SSH.CommandSeconds
+	l.read.MaxBytes, l.write = p.SSH.MaxReadBytes, p.SSH.MaxWriteBytes
 	return l
 }
 
@@ -52,42 +50,4 @@ func (l limits) admit(size int) error {
 		return fmt.Errorf("the new text has %d bytes, and max_write_bytes lets one call carry %d; nothing was written. Send it in parts, with append or further edits", size, l.write)
 	}
 	return nil
-}
-
-// page is a tool's output, which stops growing at the limits.
-type page struct {
-	config.Output
-	strings.Builder
-	lines int
-}
-
-// add appends a line, and reports whether there was room. There is for part of the first.
-func (p *page) add(pieces ...string) bool {
-	const footerBytes = 300
-	room := p.MaxBytes - min(footerBytes, p.MaxBytes/2) - p.Len() - 1
-	size := 0
-	for _, piece := range pieces {
-		size += len(piece)
-	}
-	switch {
-	case p.lines == 0 && size > room:
-		pieces = []string{text.Head(strings.Join(pieces, ""), max(0, room)), "… [line truncated]"}
-	case size > room || p.lines >= p.MaxLines:
-		return false
-	}
-	if p.lines++; p.lines > 1 {
-		p.WriteByte('\n')
-	}
-	for _, piece := range pieces {
-		p.WriteString(piece)
-	}
-	return true
-}
-
-// note appends a remark, for which there is always room.
-func (p *page) note(format string, args ...any) {
-	if p.Len() > 0 {
-		p.WriteByte('\n')
-	}
-	fmt.Fprintf(p, "["+format+"]", args...)
 }

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"maki/internal/text"
 	"maki/tools/workspace"
@@ -66,15 +65,4 @@ func (e *Env) list(t target) (Result, error) {
 		out.note("The directory is empty.")
 	}
 	return Result{Text: out.String() + t.note}, nil
-}
-
-func (e *Env) requireDir(t target) error {
-	info, err := e.Workspace.Stat(t.Real)
-	if err == nil && !info.IsDir() {
-		err = syscall.ENOTDIR
-	}
-	if err != nil {
-		return t.fail(err)
-	}
-	return nil
 }

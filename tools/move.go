@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"maki/internal/pathx"
@@ -37,7 +36,8 @@ func moveTool() *Tool {
 			m, verb := &move{env, in, src, dst}, "Move"
 			needs := []Need{{Action: Write, Path: src.Path}, {Action: Write, Path: dst.Path}}
 			if in.DryRun {
-				verb, needs[0].Action, needs[1].Action = "Check the move of", Read, Read
+				verb = "Check the move of"
+				needs[0].Action, needs[1].Action = Read, Read
 			} else {
 				needs[0].Below = contents(src.Real)
 				needs[1].Below = needs[0].Below
@@ -90,7 +90,8 @@ func (m *move) plan() (plan Move, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return plan, m.dst.fail(err)
 	}
-	taken, intoFolder := err == nil && !relocate.OnlyCase(plan.From, plan.To), strings.TrimRight(m.Dst, `/\`) != m.Dst && !from.IsDir()
+	taken := err == nil && !relocate.OnlyCase(plan.From, plan.To)
+	intoFolder := strings.TrimRight(m.Dst, `/\`) != m.Dst && !from.IsDir()
 	switch {
 	case plan.From == plan.To:
 		return plan, errors.New("src and dst are the same")
@@ -98,7 +99,7 @@ func (m *move) plan() (plan Move, err error) {
 		return plan, fmt.Errorf("%s cannot be moved into itself", m.src.name)
 	case pathx.Within(plan.From, m.env.Dir.Real):
 		return plan, fmt.Errorf("%s holds the working directory", m.src.name)
-	case slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(m.env.short(plan.From)+"/"+m.env.short(plan.To))), "/"), ".git"):
+	case pathx.InGit(m.env.short(plan.From)), pathx.InGit(m.env.short(plan.To)):
 		return plan, errors.New("move does not touch .git; use git")
 	case taken && to.IsDir(), intoFolder:
 		return plan, fmt.Errorf("%s is a folder, and nothing replaces one; dst is the full new path, as in %s", m.Dst, filepath.Join(m.dst.name, from.Name()))
@@ -141,7 +142,8 @@ func (m *move) run(ctx context.Context, _ func(string)) (Result, error) {
 		}
 	}
 	err = relocate.Move(ctx, plan.From, plan.To)
-	if done(err); err != nil {
+	done(err)
+	if err != nil {
 		return Result{}, fmt.Errorf("could not move %s: %w", what, err)
 	}
 	// What the model knew of the file goes with it.

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -84,7 +83,7 @@ func (e *Env) read(ctx context.Context, t target, in readInput) (Result, error) 
 	result := Result{Saw: map[string]string{t.Real: contentVersion(file.Data)}}
 	if mediaType := providers.ImageType(file.Data); isImage && mediaType != "" {
 		result.Text = fmt.Sprintf("%s (%s, %d bytes)", t.name, mediaType, len(file.Data))
-		result.Image = &providers.Image{MediaType: mediaType, Data: base64.StdEncoding.EncodeToString(file.Data)}
+		result.Image = providers.NewImage(mediaType, file.Data)
 		return result, nil
 	}
 	if err := requireText(file.Data); err != nil {
@@ -94,7 +93,8 @@ func (e *Env) read(ctx context.Context, t target, in readInput) (Result, error) 
 	if len(file.Data) > 0 && file.Data[len(file.Data)-1] != '\n' {
 		total++
 	}
-	if result.Text, err = e.number(bytes.NewReader(file.Data), in, total); file.Diverged {
+	result.Text, err = e.number(bytes.NewReader(file.Data), in, total)
+	if file.Diverged {
 		result.Text += "\n[This is the file on disk. The editor's buffer differs, and may have unsaved changes.]"
 	}
 	return result, err

@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"maki/tools/workspace"
@@ -36,10 +34,12 @@ func (w *Watched) Guard(ctx context.Context) (held context.Context, done func(),
 	held, unlock, err := exclusively(ctx, w.Real)
 	if err != nil {
 		return nil, nil, err
-	} else if err := w.Check(ctx); err != nil {
+	}
+	if err := w.Check(ctx); err != nil {
 		unlock()
 		return nil, nil, err
-	} else if w.env.Journal == nil {
+	}
+	if w.env.Journal == nil {
 		return held, unlock, nil
 	}
 	old, err := w.env.Workspace.Load(ctx, w.Path)
@@ -47,11 +47,13 @@ func (w *Watched) Guard(ctx context.Context) (held context.Context, done func(),
 	known := err == nil || r.Created
 	return held, func() { // Only now is it known what the tool writes.
 		defer unlock()
-		if now, err := w.env.Workspace.Load(context.WithoutCancel(ctx), w.Path); known && err == nil && (r.Created || !bytes.Equal(now.Data, r.Old)) {
-			r.New = now.Data
-			if settle, err := w.env.Journal.Rewriting(r); err == nil {
-				settle(r.New, nil)
-			}
+		now, err := w.env.Workspace.Load(context.WithoutCancel(ctx), w.Path)
+		if !known || err != nil || !r.Created && bytes.Equal(now.Data, r.Old) {
+			return
+		}
+		r.New = now.Data
+		if settle, err := w.env.Journal.Rewriting(r); err == nil {
+			settle(r.New, nil)
 		}
 	}, nil
 }
@@ -62,8 +64,9 @@ func (w *Watched) Check(ctx context.Context) error {
 	if known == "" || !w.env.Settings().Agent.StaleReadCheck {
 		return nil
 	}
-	if file, err := w.env.Workspace.Load(ctx, w.Path); err == nil && !file.ByCommand() && !slices.Contains([]string{"", partly}, strings.TrimSuffix(known, w.version(file.Data))) {
-		return fmt.Errorf("%s has been modified since you last read it; read it again first", w.name)
+	file, err := w.env.Workspace.Load(ctx, w.Path)
+	if err == nil && !file.ByCommand() && strings.TrimPrefix(known, partly) != w.version(file.Data) {
+		return w.errStale()
 	}
 	return nil
 }
@@ -100,9 +103,4 @@ func (w *Watched) Instructions(ctx context.Context) (found []Instruction) {
 		}
 	}
 	return found
-}
-
-// IsInstructionFile reports whether a file is named as one that instructs the model.
-func IsInstructionFile(name string) bool {
-	return name == localInstructions || slices.ContainsFunc(instructionNames, func(known string) bool { return name == known || name == filepath.Base(known) })
 }

@@ -26,7 +26,8 @@ func writeTool() *Tool {
 			}
 			c := &change{env: env, target: t, creates: true, replaces: !in.Append, apply: func(old string) (string, string, error) {
 				content := in.Content
-				if crlf := strings.Count(old, "\r\n"); !in.Append {
+				crlf := strings.Count(old, "\r\n")
+				if !in.Append {
 					old = ""
 				} else if crlf > 0 && crlf == strings.Count(old, "\n") && !strings.Contains(content, "\r") {
 					content = strings.ReplaceAll(content, "\n", "\r\n") // The model cannot see the endings.

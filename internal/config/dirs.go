@@ -63,7 +63,7 @@ func (d Dirs) Approvals() string { return filepath.Join(d.Data, "site", "pack-ap
 
 // Guarded returns the places that hold keys and the user's decisions.
 func (d Dirs) Guarded() []string {
-	return []string{d.Keys(), d.Trust(), d.Approvals(), d.Kept(), filepath.Join(d.Config, EnvFile), filepath.Join(d.Config, "providers.toml")}
+	return []string{d.Keys(), d.Trust(), d.Approvals(), d.Kept(), filepath.Join(d.Config, EnvFile), filepath.Join(d.Config, ProvidersFile)}
 }
 
 // Expand replaces the ~ that begins a path.

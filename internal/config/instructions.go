@@ -19,7 +19,8 @@ func (in Instructions) For(dirs Dirs, p *Project) (paths []string) {
 		}
 	}
 	for _, name := range files {
-		if name = dirs.Expand(name); !filepath.IsAbs(name) {
+		name = dirs.Expand(name)
+		if !filepath.IsAbs(name) {
 			name = filepath.Join(dirs.Config, name)
 		}
 		paths = append(paths, name)
@@ -31,7 +32,9 @@ func (in Instructions) For(dirs Dirs, p *Project) (paths []string) {
 func (p *Project) hasRemote(pattern string) bool {
 	settings, _ := os.ReadFile(filepath.Join(p.Root, ".git", "config"))
 	for line := range strings.Lines(string(settings)) {
-		if key, url, _ := strings.Cut(line, "="); strings.TrimSpace(key) == "url" && text.Wildcard("*"+pattern+"*", strings.ReplaceAll(url, ":", "/")+" "+url) {
+		key, url, _ := strings.Cut(line, "=")
+		spellings := strings.ReplaceAll(url, ":", "/") + " " + url // So that host/owner matches git@host:owner.
+		if strings.TrimSpace(key) == "url" && text.Wildcard("*"+pattern+"*", spellings) {
 			return true
 		}
 	}

@@ -107,9 +107,10 @@ func (m *MCP) decode(f File, servers map[string]MCPServer) error {
 
 func (s *MCPServer) decode(value any) error {
 	table, ok := value.(map[string]any)
-	if s.Disabled = table["enabled"] == false; !ok {
+	if !ok {
 		return errors.New("it must be a table, as in [mcp.<name>]")
 	}
+	s.Disabled = table["enabled"] == false
 	if !text.IsName(s.Name, 64) {
 		return errors.New("a name may have only letters, digits, - and _, and at most 64")
 	}
@@ -160,7 +161,8 @@ func mcpSections(source string) []*mcpSection {
 			}
 			current = byName[name]
 		}
-		current.lines, current.numbers = append(current.lines, line), append(current.numbers, i+1)
+		current.lines = append(current.lines, line)
+		current.numbers = append(current.numbers, i+1)
 	}
 	return sections
 }
@@ -215,7 +217,8 @@ func (s *MCPServer) expand(home string, lookup func(name string) string) {
 			table[key] = fill(table[key])
 		}
 	}
-	if s.URL, s.CAFile = fill(s.URL), path(s.CAFile); s.CAFile != "" && !filepath.IsAbs(s.CAFile) {
+	s.URL, s.CAFile = fill(s.URL), path(s.CAFile)
+	if s.CAFile != "" && !filepath.IsAbs(s.CAFile) {
 		s.CAFile = filepath.Join(filepath.Dir(s.Source), s.CAFile)
 	}
 }

@@ -19,6 +19,7 @@ const (
 	InitFile        = "init.lua"
 	ManifestFile    = "plugin.toml"
 	MCPFile         = "mcp.toml"
+	ProvidersFile   = "providers.toml" // Only in the config folder.
 	ModulesDir      = "lua"
 )
 

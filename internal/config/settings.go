@@ -28,7 +28,9 @@ type Settings struct {
 func (f Settings) Over(s Setup) *Setup {
 	a := &s.Agent
 	s.Yolo = s.Yolo || f.Yolo
-	a.MaxTurns, a.Wake, a.SystemPrompt = cmp.Or(f.MaxTurns, a.MaxTurns), cmp.Or(f.Wake, a.Wake), cmp.Or(f.SystemPrompt, a.SystemPrompt)
+	a.MaxTurns = cmp.Or(f.MaxTurns, a.MaxTurns)
+	a.Wake = cmp.Or(f.Wake, a.Wake)
+	a.SystemPrompt = cmp.Or(f.SystemPrompt, a.SystemPrompt)
 	a.AppendSystemPrompt = strings.TrimSpace(a.AppendSystemPrompt + "\n\n" + f.AppendSystemPrompt)
 	a.DisallowedTools = slices.Concat(a.DisallowedTools, f.DisallowedTools)
 	if a.Wake == "auto" || a.Wake == WakePush && f.Script {

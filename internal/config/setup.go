@@ -48,6 +48,11 @@ type Output struct {
 	MaxLines int `lua:"max_output_lines" min:"10"`
 }
 
+// Over fills what o leaves unset from the wider setting.
+func (o Output) Over(wider Output) Output {
+	return Output{MaxBytes: cmp.Or(o.MaxBytes, wider.MaxBytes), MaxLines: cmp.Or(o.MaxLines, wider.MaxLines)}
+}
+
 // Agent is the agent table.
 type Agent struct {
 	Output

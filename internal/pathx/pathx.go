@@ -5,6 +5,7 @@ package pathx
 
 import (
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -18,6 +19,11 @@ func Within(dir, path string) bool {
 // WithinAny reports whether path is within one of dirs.
 func WithinAny(dirs []string, path string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, path) })
+}
+
+// InGit reports whether a path is, or lies in, a .git folder, in any case.
+func InGit(path string) bool {
+	return slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(path)), "/"), ".git")
 }
 
 // Short returns path relative to dir if it lies below it, else unchanged.

@@ -96,7 +96,8 @@ func longestTicks(s string) (longest int) {
 			return longest
 		}
 		rest := strings.TrimLeft(s[at:], "`")
-		longest, s = max(longest, len(s)-at-len(rest)), rest
+		longest = max(longest, len(s)-at-len(rest))
+		s = rest
 	}
 }
 
@@ -139,4 +140,12 @@ func Count[N int | int64](n N, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Some joins at most n lines, and says how many more there are.
+func Some(lines []string, n int) string {
+	if len(lines) <= n {
+		return strings.Join(lines, "\n")
+	}
+	return fmt.Sprintf("%s\n[And %d more.]", strings.Join(lines[:n], "\n"), len(lines)-n)
 }

@@ -38,8 +38,10 @@ func (c *Catalog) entry(slug string) (*entry, error) {
 		e := generic(slug, p, c.Env)
 		if i >= 0 { // Its table in providers.toml adjusts it.
 			own := *c.entries[i]
-			own.name, own.wire, own.baseURL = e.name, e.wire, cmp.Or(own.baseURL, e.baseURL)
-			own.keyVars, own.keyOptional, own.mayCut = slices.Concat(own.keyVars, e.keyVars), false, false
+			own.name, own.wire = e.name, e.wire
+			own.baseURL = cmp.Or(own.baseURL, e.baseURL)
+			own.keyVars = slices.Concat(own.keyVars, e.keyVars)
+			own.keyOptional, own.mayCut = false, false
 			e = &own
 		}
 		return e, nil
@@ -137,7 +139,7 @@ func (c *Catalog) connect(e *entry) (*service, error) {
 		return nil, &providers.Error{Provider: e.slug, Cause: providers.Credentials,
 			Message: fmt.Sprintf("no API key. Run `maki auth login %s`, or set %s", e.slug, e.keyVars[0])}
 	}
-	c.registry.remember(e.keyVars[0], strings.Join(keys, ","))
+	c.registry.addSecrets(e.keyVars[0], strings.Join(keys, ","))
 	base, fromEnv := e.address(c.Env)
 	if !validURL(base) {
 		return nil, &config.Error{Source: e.slug, Err: fmt.Errorf(
@@ -197,7 +199,8 @@ func (c *Catalog) Accounts(named ...string) (accounts []Account) {
 	}
 	for _, e := range entries {
 		a := Account{Slug: e.slug, Name: e.name, KeyVar: cmp.Or(c.keyVar(e), e.keyVars[0]), SetUp: c.setUp(e)}
-		if _, a.Key, _ = c.keys(e); a.SetUp || a.Key == NotNeeded || slices.Contains(named, e.slug) {
+		_, a.Key, _ = c.keys(e)
+		if a.SetUp || a.Key == NotNeeded || slices.Contains(named, e.slug) {
 			a.Models = c.models(e)
 		}
 		a.SetUp = a.SetUp || e.local && len(a.Models) > 0

@@ -34,8 +34,11 @@ func (c *Catalog) Default(ctx context.Context) string {
 		c.LoadCached(ctx)
 	}
 	// A plugin that has failed must not send the user's code to another provider unannounced.
-	if e, _, err := c.parse(string(last)); err == nil && (c.Check(string(last)) == nil && (c.setUp(e) || e.local) || e.plugin != nil && e.plugin.Err != nil) {
-		return string(last)
+	if e, _, err := c.parse(string(last)); err == nil {
+		usable := c.Check(string(last)) == nil && (c.setUp(e) || e.local)
+		if usable || e.plugin != nil && e.plugin.Err != nil {
+			return string(last)
+		}
 	}
 	if c.settings.Default != "" {
 		return c.settings.Default

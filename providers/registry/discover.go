@@ -68,10 +68,12 @@ func (c *Catalog) LoadCached(ctx context.Context) {
 // fetchCatalog replaces a cached catalog that is older than its lifetime, or with refresh any.
 func (c *Catalog) fetchCatalog(ctx context.Context, refresh bool, patience time.Duration) error {
 	c.LoadCached(ctx)
-	r, url, again := c.registry, c.catalogURL(), time.Hour
-	if index := c.index(); url == "" || ctx.Err() != nil || !refresh && index != nil && time.Since(index.Modified) < modelsdev.Lifetime {
+	r, url, index := c.registry, c.catalogURL(), c.index()
+	current := index != nil && time.Since(index.Modified) < modelsdev.Lifetime
+	if url == "" || ctx.Err() != nil || current && !refresh {
 		return nil
 	}
+	again := time.Hour
 	if refresh {
 		again = 0
 	}

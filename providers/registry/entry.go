@@ -51,7 +51,10 @@ type entry struct {
 // builtins are in the order in which one is picked for a user who names none.
 func builtins() []*entry {
 	cloud := func(slug, name, wire string, dialect chat.Dialect, baseURL, defaultModel string, keyVars ...string) *entry {
-		return &entry{slug: slug, name: name, wire: wire, dialect: dialect, baseURL: baseURL, defaultModel: defaultModel, keyVars: keyVars, discover: !slices.Contains(Pluggable, slug)}
+		return &entry{
+			slug: slug, name: name, wire: wire, dialect: dialect, baseURL: baseURL, defaultModel: defaultModel, keyVars: keyVars,
+			discover: !slices.Contains(Pluggable, slug),
+		}
 	}
 	own := func(e entry) *entry {
 		e.keyVars, e.keyOptional, e.discover = []string{varName(e.slug, "API_KEY")}, true, true
@@ -82,7 +85,15 @@ var otherSecretVars = []string{"ANTHROPIC_AUTH_TOKEN", "MAKI_SSH_PASSWORD", "MAK
 
 // wireOf goes by the package that the catalog names for a provider.
 func wireOf(npm string) string {
-	return cmp.Or(map[string]string{"@ai-sdk/anthropic": anthropicWire, "@ai-sdk/openai": responsesWire, "@ai-sdk/google": geminiWire}[npm], chatWire)
+	switch npm {
+	case "@ai-sdk/anthropic":
+		return anthropicWire
+	case "@ai-sdk/openai":
+		return responsesWire
+	case "@ai-sdk/google":
+		return geminiWire
+	}
+	return chatWire
 }
 
 // generic makes an entry of a provider that only the catalog knows.
@@ -108,7 +119,8 @@ func (e *entry) address(env config.Env) (base string, fromEnv bool) {
 		}
 		base = strings.TrimSuffix(host, "/v1") + "/v1"
 	}
-	fromEnv, base = base != "", strings.TrimRight(cmp.Or(base, e.baseURL), "/")
+	fromEnv = base != ""
+	base = strings.TrimRight(cmp.Or(base, e.baseURL), "/")
 	if e.wire == anthropicWire || e.wire == ollamaWire {
 		base = strings.TrimSuffix(base, "/v1") // These wires' paths start above it.
 	}

@@ -3,6 +3,7 @@ package registry
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -59,8 +60,6 @@ type modelRow struct {
 	FastOutput           any `toml:"pricing_fast_output"`
 }
 
-const providersFile = "providers.toml"
-
 // readEntries returns the built-in providers and the plugins' as providers.toml changes them, then its own.
 func readEntries(f config.File, plugins []*Plugin) ([]*entry, error) {
 	var tables map[string]table
@@ -78,42 +77,58 @@ func readEntries(f config.File, plugins []*Plugin) ([]*entry, error) {
 			if !slices.Contains([]string{"", chatWire, anthropicWire, responsesWire, geminiWire}, t.Protocol) {
 				return nil, f.Errorf("[%s]: protocol is %q; use %s", slug, t.Protocol, protocols)
 			}
-			i, entries = len(entries), append(entries, &entry{
+			i = len(entries)
+			entries = append(entries, &entry{
 				slug: slug, name: slug, wire: t.Protocol, discover: t.DiscoverModels,
 				keyVars: []string{cmp.Or(t.APIKeyEnv, varName(slug, "API_KEY"))}, keyOptional: t.APIKeyEnv == "", mayCut: t.Protocol == chatWire,
 			})
 		}
-		e := entries[i]
-		if e.assigned = strings.TrimSpace(t.Plugin); e.assigned != "" && e.plugin == nil && (e.wire == "" || slices.Contains(Pluggable, slug)) {
-			*e = *(&Plugin{Slug: slug, Owner: e.assigned, Granted: true, Err: errors.New("is not loaded, or has not registered it")}).entry()
-			e.assigned = e.plugin.Owner
+		if err := entries[i].apply(t); err != nil {
+			return nil, f.Errorf("%w", err)
 		}
-		e.ownBase = strings.TrimSpace(t.BaseURL) != ""
-		if strings.HasPrefix(strings.TrimSpace(t.BaseURL), "https://api.openai.com/") {
-			e.dialect = chat.OpenAI
-		}
-		if i := slices.IndexFunc(e.plans, func(p Plan) bool { return p.Key == t.Plan }); i >= 0 {
-			e.baseURL, e.defaultModel = cmp.Or(e.plans[i].BaseURL, e.baseURL), cmp.Or(strings.TrimPrefix(e.plans[i].DefaultModel, slug+"/"), e.defaultModel)
-		}
-		e.name, e.baseURL = cmp.Or(t.DisplayName, e.name), cmp.Or(strings.TrimSpace(t.BaseURL), e.baseURL)
-		e.key, e.headers, e.topP, e.configured = t.APIKey, t.Headers, t.TopP, true
-		var models []providers.Model
-		for _, row := range t.Models {
-			m, err := row.model()
-			if err != nil || row.ID == "" {
-				return nil, f.Errorf("[[%s.models]]: each needs an id, and thinking_fields that JSON can hold", slug)
-			}
-			models = append(models, m)
-		}
-		e.defaultModel, e.models = cmp.Or(t.DefaultModel, e.defaultModel), models
 	}
 	return entries, nil
 }
 
+// apply lays a provider's table over its entry.
+func (e *entry) apply(t table) error {
+	assigned := strings.TrimSpace(t.Plugin)
+	if assigned != "" && e.plugin == nil && (e.wire == "" || slices.Contains(Pluggable, e.slug)) {
+		absent := &Plugin{Slug: e.slug, Owner: assigned, Granted: true, Err: errors.New("is not loaded, or has not registered it")}
+		*e = *absent.entry()
+	}
+	base := strings.TrimSpace(t.BaseURL)
+	if strings.HasPrefix(base, "https://api.openai.com/") {
+		e.dialect = chat.OpenAI
+	}
+	var plan Plan
+	if i := slices.IndexFunc(e.plans, func(p Plan) bool { return p.Key == t.Plan }); i >= 0 {
+		plan = e.plans[i]
+	}
+	e.configured, e.ownBase, e.assigned = true, base != "", assigned
+	e.name = cmp.Or(t.DisplayName, e.name)
+	e.baseURL = cmp.Or(base, plan.BaseURL, e.baseURL)
+	e.defaultModel = cmp.Or(t.DefaultModel, strings.TrimPrefix(plan.DefaultModel, e.slug+"/"), e.defaultModel)
+	e.key, e.headers, e.topP = t.APIKey, t.Headers, t.TopP
+	for _, row := range t.Models {
+		m, err := row.model()
+		if err != nil || row.ID == "" {
+			return fmt.Errorf("[[%s.models]]: each needs an id, and thinking_fields that JSON can hold", e.slug)
+		}
+		e.models = append(e.models, m)
+	}
+	return nil
+}
+
 func (row modelRow) model() (m providers.Model, err error) {
 	m = providers.Model{
-		ID: row.ID, Tier: row.Tier, Temperature: row.Temperature, Window: int(row.ContextWindow), MaxOutput: int(row.MaxOutputTokens), Vision: providers.Supports(row.SupportsVision),
-		Thinking: providers.Thinking{Support: providers.Supports(row.SupportsThinking), Required: row.RequiresThinking},
+		ID:          row.ID,
+		Tier:        row.Tier,
+		Temperature: row.Temperature,
+		Window:      int(row.ContextWindow),
+		MaxOutput:   int(row.MaxOutputTokens),
+		Vision:      providers.Supports(row.SupportsVision),
+		Thinking:    providers.Thinking{Support: providers.Supports(row.SupportsThinking), Required: row.RequiresThinking},
 	}
 	if row.Input != nil {
 		m.Price = &providers.Price{Input: *row.Input, Output: row.Output, CacheRead: row.CacheRead, CacheWrite: row.CacheWrite}

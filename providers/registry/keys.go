@@ -32,7 +32,7 @@ func (r *Registry) savedKey(slug string) (saved savedKey, err error) {
 	if jsonx.Unmarshal([]byte(f.Text), &saved) != nil {
 		return saved, f.Errorf("unreadable; run `maki auth login %s` to replace it", slug)
 	}
-	r.remember(varName(slug, "API_KEY"), saved.APIKey)
+	r.addSecrets(varName(slug, "API_KEY"), saved.APIKey)
 	return saved, nil
 }
 
@@ -112,7 +112,8 @@ func splitKeys(list string) (keys []string) {
 	return keys
 }
 
-func (r *Registry) remember(name, list string) {
+// addSecrets has a list of keys masked, whole and one by one.
+func (r *Registry) addSecrets(name, list string) {
 	r.secrets.Add(name, strings.TrimSpace(list))
 	for _, key := range splitKeys(list) {
 		r.secrets.Add(name, key)
@@ -126,7 +127,7 @@ func (c *Catalog) learnSecrets() (vars map[string]bool) {
 	variable := func(name string) string {
 		vars[name] = true
 		for _, value := range c.Env.Values(name) {
-			r.remember(name, value)
+			r.addSecrets(name, value)
 		}
 		return ""
 	}
@@ -137,28 +138,30 @@ func (c *Catalog) learnSecrets() (vars map[string]bool) {
 		for _, name := range e.keyVars {
 			variable(name)
 		}
-		r.remember(e.keyVars[0], e.key)
+		r.addSecrets(e.keyVars[0], e.key)
 		for name, value := range e.headers {
 			if secret.Header(name) && expand(value, variable) == value {
-				r.remember(varName(e.slug, "HEADER"), strings.TrimPrefix(value, "Bearer "))
+				r.addSecrets(varName(e.slug, "HEADER"), strings.TrimPrefix(value, "Bearer "))
 			}
 		}
 		if base, _ := e.address(c.Env); strings.ContainsAny(base, "@?") {
 			if u, err := url.Parse(base); err == nil {
 				password, _ := u.User.Password()
-				r.remember(varName(e.slug, "URL"), strings.Join(slices.Concat(append(slices.Collect(maps.Values(u.Query())), []string{u.User.Username(), password})...), ","))
+				parts := slices.Concat(slices.Collect(maps.Values(u.Query()))...)
+				parts = append(parts, u.User.Username(), password)
+				r.addSecrets(varName(e.slug, "URL"), strings.Join(parts, ","))
 			}
 		}
 	}
 	for _, p := range c.listedProviders() {
 		for _, name := range p.Env {
 			if strings.HasSuffix(name, "_API_KEY") { // Its others, such as GITHUB_TOKEN, are withheld once they are used as keys.
-				r.remember(name, c.Env.Get(name))
+				r.addSecrets(name, c.Env.Get(name))
 			}
 		}
 	}
 	if f, err := config.ReadFile(r.dirs.ServeKey()); err == nil {
-		r.remember("MAKI_API_KEY", f.Text)
+		r.addSecrets("MAKI_API_KEY", f.Text)
 	}
 	for _, slug := range r.savedSlugs() {
 		_, _ = r.savedKey(slug) // A bad file is reported when its provider is used.

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 )
@@ -21,7 +22,7 @@ type attempt struct {
 }
 
 // never is a time after which nothing is fetched again.
-const never = time.Duration(1<<63 - 1)
+const never = time.Duration(math.MaxInt64)
 
 // start returns the latest attempt. It begins one if there has been none, or if
 // the last began longer ago than refresh, or than retry if it failed.

@@ -53,7 +53,8 @@ func (c *Catalog) models(e *entry) (models []providers.Model) {
 	}
 	for _, m := range slices.Concat([]providers.Model{first}, e.models, listed) {
 		if !seen[m.ID] && c.allows(e.slug+"/"+m.ID) {
-			seen[m.ID], models = true, append(models, providers.Model{Provider: e.slug, ID: m.ID, Name: m.Name})
+			seen[m.ID] = true
+			models = append(models, providers.Model{Provider: e.slug, ID: m.ID, Name: m.Name})
 		}
 	}
 	return models
@@ -80,7 +81,8 @@ func (c *Catalog) describe(e *entry, s *service, id string, prompt func() int) p
 	known := served.Over(pick(c.cataloged(e), id)).Over(e.guess(id))
 	if p := e.plugin; p != nil && p.Err == nil {
 		stated, _ := p.Row(id)
-		if known = stated.Over(served).Over(p.Defaults).Over(known); p.NoCap {
+		known = stated.Over(served).Over(p.Defaults).Over(known)
+		if p.NoCap {
 			known.MaxOutput = 0
 		}
 	} else if slices.Contains(Pluggable, e.slug) { // Their catalog entries give the whole window as the limit.
@@ -112,7 +114,8 @@ func (c *Catalog) ollamaWindow(s *service, id string, own int, known providers.M
 		return chosen.(int)
 	}
 	const replyRoom = 4 << 10
-	need, most := replyRoom, min(cmp.Or(c.settings.OllamaMaxWindow, math.MaxInt), cmp.Or(known.MaxWindow, math.MaxInt))
+	need := replyRoom
+	most := min(cmp.Or(c.settings.OllamaMaxWindow, math.MaxInt), cmp.Or(known.MaxWindow, math.MaxInt))
 	if prompt != nil {
 		need += prompt() * 5 / 4
 	}
@@ -157,12 +160,12 @@ func (c *Catalog) resolve(ctx context.Context, spec string) (e *entry, id string
 	if err != nil || id != "" && !e.discover {
 		return e, id, s, err
 	}
+	var listErr error
 	if id != "" {
 		_ = c.list(s, never, retryLookup).wait(ctx, patience)
 	} else {
-		err = c.list(s, never, 0).wait(ctx, 2*lookupTimeout)
+		listErr = c.list(s, never, 0).wait(ctx, 2*lookupTimeout)
 	}
-	listErr := err
 	if e, id, err = c.parse(spec); err == nil && id == "" {
 		err = fmt.Errorf("%w; name a model, as in -m %s/MODEL", cmp.Or(listErr, fmt.Errorf("%s lists no models that are allowed", e.slug)), e.slug)
 	}

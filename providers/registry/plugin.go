@@ -81,7 +81,7 @@ func Reservations(dirs config.Dirs) map[string]Reservation {
 		all[e.slug] = Reservation{Taken: !slices.Contains(Pluggable, e.slug)}
 	}
 	var tables map[string]table
-	f, _ := config.ReadFile(filepath.Join(dirs.Config, providersFile))
+	f, _ := config.ReadFile(filepath.Join(dirs.Config, config.ProvidersFile))
 	_ = f.DecodeTOML(&tables) // Open reports a broken file.
 	for slug, t := range tables {
 		custom := t.Protocol != "" && t.Plugin == "" && !slices.Contains(Pluggable, slug)
@@ -124,7 +124,9 @@ func (p *Plugin) entry() *entry {
 	if p.NoUsage {
 		e.dialect = e.dialect.WithoutStreamOptions()
 	}
-	e.slug, e.name, e.plugin, e.baseURL = p.Slug, cmp.Or(p.Name, e.name, p.Slug), p, cmp.Or(p.BaseURL, e.baseURL)
+	e.slug, e.plugin = p.Slug, p
+	e.name = cmp.Or(p.Name, e.name, p.Slug)
+	e.baseURL = cmp.Or(p.BaseURL, e.baseURL)
 	e.keyOptional = p.KeyVar == "" && e.keyVars == nil && p.Err == nil
 	e.keyVars = append(e.keyVars, cmp.Or(p.KeyVar, varName(p.Slug, "API_KEY")))
 	e.defaultModel, e.discover, e.plans = p.DefaultModel, p.Lists, p.Plans
@@ -175,8 +177,10 @@ func (c *Catalog) PluginOf(slug string) *Plugin {
 // Wants reports whether a provider has a key, or is that of a model that the user has named.
 func (c *Catalog) Wants(slug string, specs ...string) bool {
 	e, err := c.entry(slug)
-	return err == nil && (c.setUp(e) || slices.ContainsFunc(slices.Concat(specs, c.settings.Fallback, []string{c.settings.Default}), func(spec string) bool {
+	names := func(spec string) bool {
 		rest, ok := strings.CutPrefix(strings.TrimSpace(spec), slug)
 		return ok && (rest == "" || rest[0] == '/' || rest[0] == ':')
-	}))
+	}
+	named := slices.ContainsFunc(specs, names) || slices.ContainsFunc(c.settings.Fallback, names) || names(c.settings.Default)
+	return err == nil && (c.setUp(e) || named)
 }

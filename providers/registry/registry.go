@@ -51,7 +51,7 @@ func New(ctx context.Context, dirs config.Dirs, secrets *secret.Set, log *zap.Lo
 
 // Open reads providers.toml and returns the providers as env and settings have them.
 func (r *Registry) Open(env config.Env, settings config.Models, plugins []*Plugin) (*Catalog, error) {
-	f, err := config.ReadFile(filepath.Join(r.dirs.Config, providersFile))
+	f, err := config.ReadFile(filepath.Join(r.dirs.Config, config.ProvidersFile))
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,8 @@ func (r *Registry) service(e *entry, settings config.Models, base string, chosen
 		if p.services == nil {
 			p.services = map[string]*service{}
 		}
-		services, speak = p.services, func(endpoint *httpapi.Endpoint) providers.Provider { return p.Serve(endpoint, chosen, e.speak) }
+		services = p.services
+		speak = func(endpoint *httpapi.Endpoint) providers.Provider { return p.Serve(endpoint, chosen, e.speak) }
 	}
 	if services[id] == nil {
 		services[id] = &service{Provider: speak(&httpapi.Endpoint{

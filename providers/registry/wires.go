@@ -14,7 +14,8 @@ import (
 func (e *entry) speak(endpoint *httpapi.Endpoint) providers.Provider {
 	switch e.wire {
 	case anthropicWire:
-		if endpoint.KeyHeader = "X-Api-Key"; endpoint.Header.Get("Anthropic-Version") == "" {
+		endpoint.KeyHeader = "X-Api-Key"
+		if endpoint.Header.Get("Anthropic-Version") == "" {
 			endpoint.Header.Set("Anthropic-Version", anthropic.Version)
 		}
 		return &anthropic.Provider{Endpoint: endpoint}

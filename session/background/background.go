@@ -67,7 +67,8 @@ func (b *Board) open() error {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.lastID = last.LastID; last.Running != nil {
+	b.lastID = last.LastID
+	if last.Running != nil {
 		var reports []session.Report
 		for _, label := range last.Running {
 			reports = append(reports, session.Report{Text: "[" + label + "] is gone: this " + b.noun + " was stopped when the session closed, and will report no more"})
@@ -95,7 +96,9 @@ func (b *Board) Start(w *Work, run func(context.Context) string) error {
 		return fmt.Errorf("%d %ss are running, which is the limit; stop one first", b.limit, b.noun)
 	}
 	b.lastID++
-	w.ID, w.Label, w.ended = b.lastID, cmp.Or(w.Label, fmt.Sprint(b.noun, " ", b.lastID)), make(chan struct{})
+	w.ID = b.lastID
+	w.Label = cmp.Or(w.Label, fmt.Sprint(b.noun, " ", w.ID))
+	w.ended = make(chan struct{})
 	b.running = append(b.running, w)
 	b.save()
 
@@ -142,11 +145,12 @@ func (b *Board) stop(match func(*Work) bool) (stopped []*Work) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.running = slices.DeleteFunc(b.running, func(w *Work) bool {
-		if match(w) {
-			w.stop()
-			stopped = append(stopped, w)
+		if !match(w) {
+			return false
 		}
-		return match(w)
+		w.stop()
+		stopped = append(stopped, w)
+		return true
 	})
 	if stopped != nil {
 		b.save()
@@ -160,7 +164,11 @@ func (b *Board) List() string {
 	defer b.mu.Unlock()
 	var lines []string
 	for _, w := range b.running {
-		lines = append(lines, fmt.Sprintf("- %d [%s] %s%s", w.ID, w.Label, text.Code(text.Line(w.What, 300)), *cmp.Or(w.Remark.Load(), new(""))))
+		line := fmt.Sprintf("- %d [%s] %s", w.ID, w.Label, text.Code(text.Line(w.What, 300)))
+		if remark := w.Remark.Load(); remark != nil {
+			line += *remark
+		}
+		lines = append(lines, line)
 	}
 	return cmp.Or(strings.Join(lines, "\n"), "no "+b.noun+"s running")
 }

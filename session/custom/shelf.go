@@ -62,7 +62,8 @@ func (sh *shelf) files() (files []string, namespaces map[string]string) {
 			switch path := filepath.Join(dir, entry.Name()); {
 			case entry.Name()[0] == '.', namespaces[path] != "": // A project in the home folder has the user's own.
 			case strings.EqualFold(filepath.Ext(path), ".md") && !entry.IsDir():
-				files, namespaces[path] = append(files, path), namespace
+				files = append(files, path)
+				namespaces[path] = namespace
 			case !entry.Type().IsRegular() && depth < maxDepth:
 				walk(path, namespace+entry.Name()+":", depth+1)
 			}
@@ -116,9 +117,11 @@ func (sh *shelf) admits(file, namespace string) error {
 		return nil
 	}
 	real, err := filepath.EvalSymlinks(file)
-	if project, trusted := sh.s.Project(); err != nil || real == file || trusted {
+	project, trusted := sh.s.Project()
+	if err != nil || real == file || trusted {
 		return nil // Reading it will say what is wrong.
-	} else if !pathx.Within(project.Root, real) || sh.s.Env().Exposure("read", workspace.Path{Abs: file, Real: real}) < tools.Foreign {
+	}
+	if !pathx.Within(project.Root, real) || sh.s.Env().Exposure("read", workspace.Path{Abs: file, Real: real}) < tools.Foreign {
 		return fmt.Errorf("%w: %s is a link to a secret or out of the project, which is not trusted", fs.ErrPermission, file)
 	}
 	return nil
@@ -133,6 +136,7 @@ func digest(file string, d frontmatter.Document, err error) header {
 		return h
 	}
 	h.hint = text.Line(cmp.Or(d.Fields["argument-hint"], "[arguments]"), 200)
-	h.name, h.description = text.Line(cmp.Or(strings.TrimPrefix(d.Fields["name"], "/"), h.name), maxName), d.Summary(200)
+	h.name = text.Line(cmp.Or(strings.TrimPrefix(d.Fields["name"], "/"), h.name), maxName)
+	h.description = d.Summary(200)
 	return h
 }

@@ -99,7 +99,8 @@ func (f *fleet) sync(restart func(*member) bool) {
 	for _, m := range f.all() {
 		same := func(c config.MCPServer) bool { return reflect.DeepEqual(c, m.config) }
 		if i := slices.IndexFunc(wanted.Servers, same); i >= 0 && (restart == nil || !restart(m)) {
-			members, wanted.Servers = append(members, m), slices.Delete(wanted.Servers, i, i+1)
+			members = append(members, m)
+			wanted.Servers = slices.Delete(wanted.Servers, i, i+1)
 		} else if m.server != nil {
 			m.stop()
 		}
@@ -167,7 +168,8 @@ func (f *fleet) await(ctx context.Context) error {
 }
 
 func (f *fleet) ready(ctx context.Context) error {
-	if f.sync(nil); len(f.all()) == 0 {
+	f.sync(nil)
+	if len(f.all()) == 0 {
 		return nil
 	}
 	if err := f.await(ctx); err != nil {

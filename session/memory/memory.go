@@ -54,12 +54,14 @@ func Extension(s *session.Session) session.Feature {
 }
 
 func (b *notebook) prepare(env *tools.Env, in input) (_ *tools.Call, err error) {
-	if byTags := in.Command == "read" && in.Path == "" && len(in.Tags) > 0; in.Command == "list" || byTags {
+	byTags := in.Command == "read" && in.Path == "" && len(in.Tags) > 0
+	if in.Command == "list" || byTags {
 		in.Path = ""
 	} else if in.Path, err = noteName(env.Secrets.Mask(in.Path)); err != nil {
 		return nil, err
 	}
-	in.Content, in.Tags = env.Secrets.Mask(in.Content), splitTags(env.Secrets.Mask(strings.Join(in.Tags, ",")))
+	in.Content = env.Secrets.Mask(in.Content)
+	in.Tags = splitTags(env.Secrets.Mask(strings.Join(in.Tags, ",")))
 	return &tools.Call{
 		View: tools.View{Title: strings.TrimSpace("Memory: " + in.Command + " " + in.Path)},
 		Run: func(context.Context, func(string)) (tools.Result, error) {

@@ -44,7 +44,8 @@ func (f *filter) Write(p []byte) (int, error) {
 
 // Close takes the last line, which needs no newline.
 func (f *filter) Close() {
-	if f.cleaner.Flush(); len(f.partial) > 0 && !f.done.Load() {
+	f.cleaner.Flush()
+	if len(f.partial) > 0 && !f.done.Load() {
 		f.add([]byte("\n"))
 	}
 }
@@ -54,13 +55,17 @@ func (f *filter) add(p []byte) {
 	var found []string
 	if end := bytes.IndexByte(p, '\n'); end >= 0 {
 		found = f.tryPartial(found, append(f.partial, p[:end]...), true)
-		f.partial, f.cut, f.matched, p = f.partial[:0], false, false, p[end+1:]
+		f.partial, f.cut, f.matched = f.partial[:0], false, false
+		p = p[end+1:]
 		whole := bytes.LastIndexByte(p, '\n') + 1
-		found, p = f.tryLines(found, p[:whole]), p[whole:]
+		found = f.tryLines(found, p[:whole])
+		p = p[whole:]
 	}
-	if f.partial = append(f.partial, p...); len(f.partial) > window {
+	f.partial = append(f.partial, p...)
+	if len(f.partial) > window {
 		found = f.tryPartial(found, f.partial, false)
-		f.partial, f.cut = append(f.partial[:0], text.Tail(f.partial, overlap)...), true
+		f.partial = append(f.partial[:0], text.Tail(f.partial, overlap)...)
+		f.cut = true
 	}
 	if found != nil {
 		f.report(found)
@@ -89,7 +94,8 @@ func (f *filter) tryPartial(found []string, piece []byte, ended bool) []string {
 		return found
 	}
 	report, ok := f.try(piece, !f.cut, ended)
-	if f.matched = ok; ok {
+	if ok {
+		f.matched = true
 		found = append(found, report)
 	}
 	return found

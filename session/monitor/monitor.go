@@ -54,7 +54,8 @@ func (m *monitor) run(ctx context.Context, pattern *luapattern.Pattern) string {
 	stderr.Close()
 	if errors.Is(err, workspace.ErrOutcomeUnknown) {
 		return fmt.Sprintf("[%s] is gone: %v", m.Label, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Sprintf("[%s] exited with 127 (it did not start: %v)", m.Label, err)
 	}
 	return fmt.Sprintf("[%s] exited with %d", m.Label, exit.Code)
@@ -65,7 +66,8 @@ func (m *monitor) report(ctx context.Context, prefix string, lines []string) {
 	defer m.mu.Unlock()
 	var reports []session.Report
 	for _, line := range lines {
-		if m.matches++; m.matches <= maxMatches {
+		m.matches++
+		if m.matches <= maxMatches {
 			reports = append(reports, session.Report{Text: prefix + line, Wake: m.Wake})
 		} else if !m.full.Swap(true) {
 			m.Remark.Store(new(" (past the line limit)"))

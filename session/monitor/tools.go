@@ -52,7 +52,8 @@ func startTool(s *session.Session, board *background.Board) *tools.Tool {
 			if err != nil {
 				return nil, err
 			}
-			call.View, call.Needs[0].AlwaysAsk = tools.View{Title: "Monitor: " + call.Title}, true
+			call.View = tools.View{Title: "Monitor: " + call.Title}
+			call.Needs[0].AlwaysAsk = true
 			call.Run = func(context.Context, func(string)) (tools.Result, error) {
 				m := &monitor{s: s, Work: background.Work{Label: text.Line(env.Secrets.Mask(in.Label), 60), What: in.Command, Wake: in.Wake}}
 				if err := board.Start(&m.Work, func(ctx context.Context) string { return m.run(ctx, pattern) }); err != nil {

@@ -45,8 +45,10 @@ func catalog(skills []skill) string {
 		out.WriteString(skills[0].line(leastDescription))
 	}
 	const footerBytes = 150
-	for lead := "\nAlso: "; len(skills) > 0 && out.Len()+len(skills[0].name) < maxCatalog-footerBytes; lead, skills = ", ", skills[1:] {
+	lead := "\nAlso: "
+	for ; len(skills) > 0 && out.Len()+len(skills[0].name) < maxCatalog-footerBytes; skills = skills[1:] {
 		out.WriteString(lead + skills[0].name)
+		lead = ", "
 	}
 	if len(skills) > 0 {
 		fmt.Fprintf(&out, "\n%d more skills are left out. To search them all, give the skill tool a keyword as the name.", len(skills))
@@ -62,7 +64,8 @@ func suggest(skills []skill, name string) string {
 		if s.unlisted {
 			continue
 		}
-		if names = append(names, s.name); strings.Contains(strings.ToLower(s.name+" "+s.description), strings.ToLower(name)) {
+		names = append(names, s.name)
+		if strings.Contains(strings.ToLower(s.name+" "+s.description), strings.ToLower(name)) {
 			matches = append(matches, s.line(300)[1:])
 		}
 	}

@@ -83,16 +83,17 @@ func (l *library) folders() (folders []string) {
 	dirs := l.s.Host().Dirs
 	project, trusted := l.s.Project()
 	for _, name := range l.s.Settings().Plugins.Skill.Paths {
-		places := []string{dirs.Expand(strings.TrimSpace(name))}
-		if !filepath.IsAbs(places[0]) {
-			if places = []string{filepath.Join(dirs.Config, places[0])}; trusted {
-				places = slices.Insert(places, 0, filepath.Join(project.Root, strings.TrimSpace(name)))
+		path := dirs.Expand(strings.TrimSpace(name))
+		if !filepath.IsAbs(path) {
+			if trusted {
+				folders = append(folders, filepath.Join(project.Root, path))
 			}
-		} else if info, err := os.Stat(places[0]); err != nil || !info.IsDir() {
+			folders = append(folders, filepath.Join(dirs.Config, path))
+		} else if info, err := os.Stat(path); err == nil && info.IsDir() {
+			folders = append(folders, path)
+		} else {
 			l.s.Warn(fmt.Sprintf("plugins.skill.paths names %s, which is not a folder.", text.Code(name)))
-			continue
 		}
-		folders = append(folders, places...)
 	}
 	if trusted {
 		folders = append(folders, project.SkillDirs...)
@@ -139,7 +140,8 @@ func (l *library) scan() {
 			warnings = append(warnings, found.warning)
 		}
 		if !taken[found.name] {
-			taken[found.name], skills = true, append(skills, found)
+			taken[found.name] = true
+			skills = append(skills, found)
 		}
 	}
 	for _, file := range slices.Sorted(maps.Keys(absent)) {

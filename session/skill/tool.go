@@ -105,13 +105,16 @@ func (s skill) resource(env *tools.Env, name string) (tools.Result, error) {
 	if err != nil {
 		return tools.Result{}, err
 	}
-	if name = pathx.Short(s.dir(), filepath.Clean(name)); !filepath.IsLocal(name) {
+	name = pathx.Short(s.dir(), filepath.Clean(name))
+	if !filepath.IsLocal(name) {
 		return tools.Result{}, outside
 	}
 	path := workspace.Path{Abs: filepath.Join(s.dir(), name)}
-	if path.Real, err = filepath.EvalSymlinks(path.Abs); errors.Is(err, fs.ErrNotExist) {
+	path.Real, err = filepath.EvalSymlinks(path.Abs)
+	if errors.Is(err, fs.ErrNotExist) {
 		return tools.Result{}, fmt.Errorf("the skill has no file %q. It has:\n%s", name, cmp.Or(s.files("."), fileName))
-	} else if err != nil {
+	}
+	if err != nil {
 		return tools.Result{}, err
 	}
 	if !pathx.Within(root, path.Real) {

@@ -25,7 +25,8 @@ func report(env *tools.Env, w *background.Work, result tools.Result) string {
 	} else if result.Failed {
 		how = "failed"
 	}
-	heading, body := fmt.Sprintf("[%s] %s: %s", w.Label, how, text.Line(w.What, 100)), env.Secrets.Mask(result.Text)
+	heading := fmt.Sprintf("[%s] %s: %s", w.Label, how, text.Line(w.What, 100))
+	body := env.Secrets.Mask(result.Text)
 	path := filepath.Join(env.SpillDir, fmt.Sprintf("task-%d.log", w.ID))
 	if len(body) > sureToFit && env.Remote() == nil && atomicfile.WritePrivate(path, []byte(body)) == nil {
 		heading += "\n[If this is cut short, read " + path + "]"

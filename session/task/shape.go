@@ -31,7 +31,8 @@ func (s *shape) check(answer string) (string, error) {
 	var value any
 	if err := jsonx.Unmarshal([]byte(answer), &value); err != nil {
 		return "", errors.New("it is not JSON")
-	} else if err := s.schema.Validate(value); err != nil {
+	}
+	if err := s.schema.Validate(value); err != nil {
 		return "", errors.New(text.Line(err.Error(), 1000))
 	}
 	return strings.TrimSpace(answer), nil

@@ -93,11 +93,13 @@ func (d *delegator) tool() *tools.Tool {
 func (d *delegator) plan(in input) (j job, err error) {
 	if strings.TrimSpace(in.Prompt) == "" {
 		return j, errors.New("invalid parameter 'prompt': it is blank")
-	} else if in.Background && !d.s.Settings().Plugins.Task.AllowBackground {
+	}
+	if in.Background && !d.s.Settings().Plugins.Task.AllowBackground {
 		return j, errors.New("invalid parameter 'background': the user has turned that off")
 	}
 	j.Name, j.message = text.Line(in.Description, 200), in.Prompt
-	j.Prompt, j.Model = cmp.Or(session.PromptID(in.Type), session.ResearchPrompt), d.s.ModelOfTier(in.Tier)
+	j.Prompt = cmp.Or(session.PromptID(in.Type), session.ResearchPrompt)
+	j.Model = d.s.ModelOfTier(in.Tier)
 	if in.Thinking != "" {
 		if j.Effort, err = providers.ParseEffort(in.Thinking); err != nil {
 			return j, fmt.Errorf("invalid parameter 'thinking': %w", err)
@@ -147,7 +149,8 @@ func (d *delegator) run(ctx context.Context, j job, progress func(string)) (tool
 		value, err := j.shape.check(said)
 		if err == nil {
 			return tools.Result{Text: value}, nil
-		} else if corrections == maxCorrections {
+		}
+		if corrections == maxCorrections {
 			return failure(said, "The answer does not fit output_schema: "+err.Error()), nil
 		}
 		message = fmt.Sprintf("That answer does not fit: %v. %s", err, j.shape.demand)

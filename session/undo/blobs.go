@@ -74,7 +74,8 @@ func (b *blobs) get(hash string) ([]byte, error) {
 	data, err := os.ReadFile(b.file(hash))
 	if err != nil {
 		return nil, errNotKept
-	} else if hashOf(data) == hash {
+	}
+	if hashOf(data) == hash {
 		return data, nil
 	}
 	if lock, err := b.cipher(); err == nil {
@@ -98,7 +99,8 @@ func (b *blobs) cipher() (cipher.AEAD, error) {
 		if err := atomicfile.WritePrivate(temp, []byte(rand.Text())); err != nil {
 			return nil, err
 		}
-		_, _ = os.Link(temp, b.keyPath), os.Remove(temp) // Another process may have made one first.
+		_ = os.Link(temp, b.keyPath) // Another process may have made one first.
+		_ = os.Remove(temp)
 		key, err = os.ReadFile(b.keyPath)
 	}
 	if err != nil {
@@ -122,8 +124,13 @@ func sweep(own string, most int64) {
 		u := usage{dir: filepath.Join(filepath.Dir(filepath.Dir(own)), s.Name(), filepath.Base(own))}
 		entries, _ := os.ReadDir(u.dir)
 		for _, entry := range entries {
-			if info, err := entry.Info(); err == nil {
-				u.size, u.modified = u.size+info.Size(), slices.MaxFunc([]time.Time{u.modified, info.ModTime()}, time.Time.Compare)
+			info, err := entry.Info()
+			if err != nil {
+				continue
+			}
+			u.size += info.Size()
+			if info.ModTime().After(u.modified) {
+				u.modified = info.ModTime()
 			}
 		}
 		if u.dir != own && len(entries) > 0 {
@@ -132,8 +139,10 @@ func sweep(own string, most int64) {
 	}
 	slices.SortFunc(all, func(a, b usage) int { return b.modified.Compare(a.modified) })
 	for _, u := range all {
-		if most -= u.size; most < 0 || expired(u.modified) {
-			_, _ = os.RemoveAll(u.dir), os.Remove(filepath.Dir(u.dir)) // The next sweep tries again.
+		most -= u.size
+		if most < 0 || expired(u.modified) { // If this fails, the next sweep tries again.
+			_ = os.RemoveAll(u.dir)
+			_ = os.Remove(filepath.Dir(u.dir))
 		}
 	}
 }

@@ -122,11 +122,13 @@ func (j *journal) load() {
 	j.loaded = true
 	entries, _ := os.ReadDir(j.dir) // There may be none yet.
 	for _, entry := range entries {
-		info, infoErr := entry.Info()
-		number, err := strconv.Atoi(strings.TrimSuffix(entry.Name(), ".jsonl"))
-		if infoErr != nil {
+		info, err := entry.Info()
+		if err != nil {
 			continue
-		} else if err != nil || !strings.HasSuffix(entry.Name(), ".jsonl") {
+		}
+		digits, isLog := strings.CutSuffix(entry.Name(), ".jsonl")
+		number, err := strconv.Atoi(digits)
+		if !isLog || err != nil { // It is a content.
 			j.size += info.Size()
 			continue
 		}
@@ -138,17 +140,22 @@ func (j *journal) load() {
 				t.apply(l)
 			}
 		}
-		if j.last = max(j.last, number); t.Version <= formatVersion { // A later Maki's is left as it is.
-			t.Began = slices.MinFunc([]time.Time{t.Began, info.ModTime()}, time.Time.Compare)
-			j.turns = append(j.turns, t)
+		j.last = max(j.last, number)
+		if t.Version > formatVersion { // A later Maki's is left as it is.
+			continue
 		}
+		if info.ModTime().Before(t.Began) {
+			t.Began = info.ModTime()
+		}
+		j.turns = append(j.turns, t)
 	}
 	slices.SortFunc(j.turns, func(a, b *turn) int { return a.number - b.number })
 	j.drop(func(t *turn) bool { return expired(t.Began) })
 }
 
 func (j *journal) newest() *turn {
-	if j.load(); len(j.turns) == 0 {
+	j.load()
+	if len(j.turns) == 0 {
 		return &j.none
 	}
 	return j.turns[len(j.turns)-1]
@@ -158,7 +165,8 @@ func (j *journal) newest() *turn {
 func (j *journal) note(t *turn, list []string, l line) {
 	if len(list) > maxCommands || slices.Contains(list, l.Command+l.Later) {
 		return
-	} else if !t.written || j.write(t, l) != nil {
+	}
+	if !t.written || j.write(t, l) != nil {
 		t.apply(l)
 	}
 }
@@ -169,12 +177,14 @@ func expired(t time.Time) bool { return t.Before(time.Now().AddDate(-1, 0, 0)) }
 func (j *journal) write(t *turn, lines ...line) error {
 	var data []byte
 	stored := lines
-	if j.load(); !t.written {
+	j.load()
+	if !t.written {
 		stored = []line{{Heading: &t.heading}}
 		for _, command := range t.commands {
 			stored = append(stored, line{Command: command})
 		}
-		t.number, stored = j.last+1, append(stored, lines...)
+		stored = append(stored, lines...)
+		t.number = j.last + 1
 	}
 	for _, l := range stored {
 		data = jsonx.Append(append(data, '\n'), l) // A torn line cannot run into the next.
@@ -191,7 +201,9 @@ func (j *journal) write(t *turn, lines ...line) error {
 		return err
 	}
 	if !t.written {
-		t.written, j.last, j.turns = true, t.number, append(j.turns, t)
+		t.written = true
+		j.last = t.number
+		j.turns = append(j.turns, t)
 	}
 	for _, l := range lines {
 		t.apply(l)

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"maki/internal/config"
+	"maki/internal/pathx"
 	"maki/internal/text"
 	"maki/session"
 	"maki/tools"
@@ -72,7 +73,8 @@ func (k *keeper) turn() *turn {
 // running notes a call whose effects no journal sees.
 func (k *keeper) running(u *session.Use, call *tools.Call) {
 	foreign := u.Tool.Plugin != "" || strings.Contains(u.Name, "__")
-	if u.Tool.Kind != tools.Executes && (!foreign || u.Tool.ReadOnly || slices.ContainsFunc(call.Needs, func(n tools.Need) bool { return n.Action == tools.Write })) {
+	journaled := slices.ContainsFunc(call.Needs, func(n tools.Need) bool { return n.Action == tools.Write })
+	if u.Tool.Kind != tools.Executes && (!foreign || u.Tool.ReadOnly || journaled) {
 		return
 	}
 	k.mu.Lock()
@@ -105,7 +107,7 @@ func (k *keeper) record(old []byte, changes ...change) (settle func(failure erro
 		was, merged := t.changes[i], t.changes[i]
 		merged.Midway, merged.After = was.After, changes[0].After
 		lines[0], undo[0] = line{Change: &merged, Index: i}, line{Change: &was, Index: i}
-	} else if changes[0].Before != missing && !inGit(changes[0].Path) {
+	} else if changes[0].Before != missing && !pathx.InGit(changes[0].Path) {
 		err = k.put(changes[0].Before, old)
 	}
 	if err == nil {
@@ -146,10 +148,6 @@ func (t *turn) continued(c change) int {
 	return -1
 }
 
-func inGit(path string) bool {
-	return slices.Contains(strings.Split(strings.ToLower(filepath.ToSlash(path)), "/"), ".git")
-}
-
 // Rewriting implements tools.Journal.
 func (k *keeper) Rewriting(r tools.Rewrite) (func([]byte, error), error) {
 	if k.s.Settings().Disabled[name] {
@@ -179,7 +177,8 @@ func (k *keeper) Moving(m tools.Move) (_ func(error), err error) {
 	if m.Replaced != nil {
 		if m.Replaced.Size() > maxBlobBytes {
 			return nil, fmt.Errorf("nothing was moved: dst has more than %d MiB, so /undo could not bring it back; move it aside or delete it first", maxBlobBytes>>20)
-		} else if old, err = os.ReadFile(m.To); err != nil {
+		}
+		if old, err = os.ReadFile(m.To); err != nil {
 			return nil, err
 		}
 		changes = slices.Insert(changes, 0, change{Path: m.To, Before: hashOf(old), Mode: uint32(m.Replaced.Mode().Perm())})

@@ -45,9 +45,11 @@ func (t *turn) name() string {
 }
 
 func bullets(title string, items []string) string {
-	if items = slices.Compact(items); len(items) == 0 {
+	items = slices.Compact(items)
+	if len(items) == 0 {
 		return ""
-	} else if len(items) > maxListed {
+	}
+	if len(items) > maxListed {
 		items = append(items[:maxListed:maxListed], fmt.Sprintf("and %d more", len(items)-maxListed))
 	}
 	return "\n\n" + title + "\n- " + strings.Join(items, "\n- ")
@@ -72,11 +74,13 @@ func (k *keeper) list(inv *session.Invocation) (string, error) {
 		for _, t := range slices.Backward(k.turns) {
 			var items []string
 			for _, i := range t.made() {
-				if items = append(items, k.describe(t.changes[i])); t.changes[i].Undone {
-					items[len(items)-1] += " (undone)"
+				item := k.describe(t.changes[i])
+				if t.changes[i].Undone {
+					item += " (undone)"
 				}
+				items = append(items, item)
 			}
-			if n := len(t.commands); n > 0 && items != nil {
+			if len(t.commands) > 0 && items != nil {
 				items = append(items, "ran "+strings.Join(commandList(t.commands), ", "))
 			}
 			out += bullets("In "+t.name()+":", items)
@@ -86,13 +90,24 @@ func (k *keeper) list(inv *session.Invocation) (string, error) {
 	return "", nil
 }
 
+// wording is what /undo and /redo say differently.
+type wording struct{ verb, did, commands, next string }
+
+func wordingFor(undo bool) wording {
+	if undo {
+		return wording{verb: "undo", did: "Undid", commands: "Commands ran too, and are not undone:", next: "`/redo` repeats it."}
+	}
+	return wording{verb: "redo", did: "Redid", commands: "Commands ran too, and are not run again:", next: "`/undo` reverses it."}
+}
+
 // reverse returns /undo or /redo.
 func (k *keeper) reverse(undo bool) func(*session.Invocation) (string, error) {
-	verb := map[bool]string{true: "undo", false: "redo"}[undo]
+	verb := wordingFor(undo).verb
 	return func(inv *session.Invocation) (string, error) {
 		if inv.Args != "" {
 			return "", session.Invalid("/%s takes no arguments. Each use of it goes one turn further; /changes lists them.", verb)
-		} else if k.s.Busy() {
+		}
+		if k.s.Busy() {
 			return "", session.Invalid("a turn is under way. Stop it, and then /%s.", verb)
 		}
 		inv.Defer(func(ctx context.Context) (string, error) {
@@ -124,7 +139,9 @@ func (k *keeper) passedOver(undo bool) string {
 
 func (k *keeper) reverseTurn(ctx context.Context, t *turn, undo bool) (answer string, err error) {
 	var done, kept []string
-	order, passedOver, outOfReach := t.made(), k.passedOver(undo), false
+	var outOfReach bool
+	passedOver := k.passedOver(undo)
+	order := t.made()
 	if undo {
 		slices.Reverse(order)
 	}
@@ -149,29 +166,31 @@ func (k *keeper) reverseTurn(ctx context.Context, t *turn, undo bool) (answer st
 			outOfReach = outOfReach || k.s.Env().Remote() != nil && !k.s.Env().Remote().Connected()
 			continue
 		}
-		done, c.Undone = append(done, did), undo
+		done = append(done, did)
+		c.Undone = undo
 		err = cmp.Or(err, k.write(t, line{Change: &c, Index: i}))
 	}
-	words := map[bool][3]string{
-		true: {"Undid ", "Commands ran too, and are not undone:", "`/redo` repeats it."}, false: {"Redid ", "Commands ran too, and are not run again:", "`/undo` reverses it."},
-	}[undo]
+	words := wordingFor(undo)
 	if outOfReach {
-		words[2] = "The host is out of reach, so run the command again once it is back."
+		words.next = "The host is out of reach, so run the command again once it is back."
 	} else {
 		err = cmp.Or(err, k.write(t, line{Undone: &undo}))
 	}
 	if done == nil {
 		answer = "Nothing could be changed for " + t.name() + "."
 	}
-	return strings.TrimSpace(answer+bullets(words[0]+t.name()+":", done)+bullets("Kept as they are:", kept)+bullets(words[1], commandList(t.commands))+passedOver) + "\n\n" + words[2], err
+	answer += bullets(words.did+" "+t.name()+":", done)
+	answer += bullets("Kept as they are:", kept)
+	answer += bullets(words.commands, commandList(t.commands))
+	return strings.TrimSpace(answer+passedOver) + "\n\n" + words.next, err
 }
 
 // locate finds a journaled path, unless it is off limits, or a link has since come to lie on the way.
 func (k *keeper) locate(real string) (workspace.Path, error) {
 	env := k.s.Env()
-	path, err := env.Workspace.Resolve(filepath.Dir(real), "."+string(filepath.Separator)+filepath.Base(real))
+	path, err := env.ResolveAbs(real)
 	switch {
-	case inGit(real):
+	case pathx.InGit(real):
 		return path, errors.New("undo never touches .git")
 	case err == nil && path.Real != real:
 		return path, errChanged
@@ -229,7 +248,8 @@ func (k *keeper) flipContent(ctx context.Context, c *change, undo bool) (did str
 	if err == nil && now == missing && c.Mode != 0 && k.s.Env().Remote() == nil {
 		_ = os.Chmod(c.Path, fs.FileMode(c.Mode)) // An editor may hold it only in a buffer.
 	}
-	if *to = hashOf(saved); err != nil { // An editor may have formatted it.
+	*to = hashOf(saved) // An editor may have formatted it.
+	if err != nil {
 		return "", err
 	}
 	return "restored " + k.short(c.Path), nil

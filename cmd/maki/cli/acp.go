@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -14,7 +13,11 @@ import (
 )
 
 func (a *app) acpCommand() *cobra.Command {
-	options, login, server := acp.Options{Version: Version}, false, ""
+	var (
+		options = acp.Options{Version: Version}
+		login   bool
+		server  string
+	)
 	cmd := &cobra.Command{
 		Use:   "acp",
 		Short: "Serve the Agent Client Protocol on standard input and output",
@@ -45,7 +48,7 @@ func (a *app) acpCommand() *cobra.Command {
 func (a *app) connect(cmd *cobra.Command, server string) error {
 	cmd.Root().PersistentFlags().VisitAll(func(f *pflag.Flag) {
 		if f.Changed && !f.Hidden {
-			fmt.Fprintf(os.Stderr, "maki: warning: --%s has no effect with --connect; give it to maki serve\n", f.Name)
+			a.warn("--" + f.Name + " has no effect with --connect; give it to maki serve")
 		}
 	})
 	key, err := serve.GivenKey(a.host.Dirs)

@@ -49,9 +49,11 @@ func (a *app) login(cmd *cobra.Command, args []string) error {
 	if i < 0 {
 		return cmp.Or(catalog.Check(slug), session.Invalid("%q is not a provider's name", slug))
 	}
-	if plugin := catalog.PluginOf(slug); plugin != nil && plugin.Login != nil {
+	plugin := catalog.PluginOf(slug)
+	if plugin != nil && plugin.Login != nil {
 		return plugin.Login(cmd.Context(), terminal(cmd))
-	} else if plugin != nil && plugin.LoginURL != "" {
+	}
+	if plugin != nil && plugin.LoginURL != "" {
 		fmt.Fprintln(os.Stderr, "Get a key at", plainText(plugin.LoginURL))
 	}
 	key, err := ask(cmd.Context(), accounts[i].Name+" API key: ", true)
@@ -101,14 +103,18 @@ func (a *app) logout(cmd *cobra.Command, args []string) error {
 	}
 	catalog.Await(cmd.Context(), args[0])
 	forgot, err := catalog.ForgetKey(args[0])
-	if plugin := catalog.PluginOf(args[0]); err == nil && plugin != nil && plugin.Logout != nil {
+	if err != nil {
+		return err
+	}
+	if plugin := catalog.PluginOf(args[0]); plugin != nil && plugin.Logout != nil {
 		return plugin.Logout(cmd.Context(), terminal(cmd))
-	} else if forgot {
+	}
+	if forgot {
 		fmt.Printf("Removed the saved key for %s.\n", args[0])
-	} else if err == nil {
+	} else {
 		fmt.Printf("There is no saved key for %s.\n", args[0])
 	}
-	return err
+	return nil
 }
 
 func (a *app) authStatus(cmd *cobra.Command, _ []string) error {

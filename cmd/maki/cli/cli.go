@@ -57,7 +57,8 @@ func Main() int {
 
 	a := new(app)
 	cmd, err := a.root().ExecuteContextC(ctx)
-	if a.plugins.Close(); err == nil {
+	a.plugins.Close()
+	if err == nil {
 		return 0
 	}
 	if code, ok := errors.AsType[exitCode](err); ok {
@@ -84,12 +85,15 @@ func (a *app) root() *cobra.Command {
 	// Cobra's own flag needs a template for this wording, and linking text/template
 	// keeps every method of every type: 2 MB more of idle memory.
 	version := root.Flags().BoolP("version", "v", false, "print the version")
-	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) error {
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		if *version {
-			cmd.RunE = func(*cobra.Command, []string) error { _, err := fmt.Println("maki", Version); return err }
+			cmd.RunE = func(*cobra.Command, []string) error {
+				_, err := fmt.Println("maki", Version)
+				return err
+			}
 			return nil
 		}
-		return a.start(cmd, args)
+		return a.start(cmd)
 	}
 
 	s, flags := &a.settings, root.PersistentFlags()
@@ -114,16 +118,17 @@ func (a *app) root() *cobra.Command {
 	return root
 }
 
-func (a *app) start(cmd *cobra.Command, _ []string) error {
+func (a *app) start(cmd *cobra.Command) error {
 	if a.settings.MaxTurns < 1 && cmd.Flags().Changed("max-turns") {
 		return errors.New("--max-turns must be at least 1")
 	}
 	a.settings.Script = cmd == cmd.Root() || cmd.Flags().Changed("drain")
-	switch wake := &a.settings.Wake; {
-	case *wake == "auto":
-		*wake = ""
-	case *wake != config.WakePush && *wake != config.WakeHold && *wake != config.WakeNextPrompt:
-		return fmt.Errorf("unknown --wake %q: use auto, push, hold or next-prompt", *wake)
+	switch a.settings.Wake {
+	case config.WakePush, config.WakeHold, config.WakeNextPrompt:
+	case "auto":
+		a.settings.Wake = ""
+	default:
+		return fmt.Errorf("unknown --wake %q: use auto, push, hold or next-prompt", a.settings.Wake)
 	}
 	for _, names := range []*[]string{&a.settings.AllowedTools, &a.settings.DisallowedTools} {
 		*names = strings.Fields(strings.Join(*names, " "))

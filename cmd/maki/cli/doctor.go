@@ -25,7 +25,9 @@ func (a *app) doctorCommand() *cobra.Command {
 			for _, f := range append(a.examineMachine(), a.host.Examine(dir)...) {
 				verdict := "ok"
 				if f.Remedy != "" {
-					verdict, faults, f.Text = "FAULT", faults+1, fmt.Sprintf("%s\n%16s%s", f.Text, "", f.Remedy)
+					faults++
+					verdict = "FAULT"
+					f.Text = fmt.Sprintf("%s\n%16s%s", f.Text, "", f.Remedy)
 				}
 				fmt.Printf("%-6s %-8s %s\n", verdict, f.Area, plainText(a.secrets.Mask(f.Text)))
 			}
@@ -41,19 +43,24 @@ func (a *app) doctorCommand() *cobra.Command {
 func (a *app) examineMachine() []session.Finding {
 	dir := a.host.Dirs.Own()
 	state := session.Finding{Area: "state", Text: "Maki " + Version + " keeps its sessions in " + dir + "."}
-	err := os.MkdirAll(dir, 0o700)
-	if err == nil {
-		var trial string
-		if trial, err = os.MkdirTemp(dir, ".doctor-"); err == nil {
-			err = os.Remove(trial)
-		}
-	}
-	if err != nil {
-		state.Text, state.Remedy = "Sessions cannot be saved: "+err.Error(), "Make "+dir+" writable, or set XDG_STATE_HOME to a folder that is."
+	if err := checkWritable(dir); err != nil {
+		state.Text = "Sessions cannot be saved: " + err.Error()
+		state.Remedy = "Make " + dir + " writable, or set XDG_STATE_HOME to a folder that is."
 	}
 	shell := session.Finding{Area: "shell", Text: "Commands run under " + workspace.ShellPath() + "."}
 	if _, err := exec.LookPath(workspace.ShellPath()); err != nil {
 		shell.Text, shell.Remedy = "There is no shell to run commands.", "Put bash on the PATH."
 	}
 	return []session.Finding{state, shell}
+}
+
+func checkWritable(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	trial, err := os.MkdirTemp(dir, ".doctor-")
+	if err != nil {
+		return err
+	}
+	return os.Remove(trial)
 }

@@ -21,20 +21,20 @@ func (a *app) modelsCommand() *cobra.Command {
 				return err
 			}
 			for _, warning := range catalog.Warnings {
-				fmt.Fprintln(os.Stderr, "maki: warning:", a.secrets.Mask(warning))
+				a.warn(warning)
 			}
 			spec := cmp.Or(a.settings.Model, catalog.Default(cmd.Context()))
 			for _, failure := range catalog.Discover(cmd.Context(), spec, refresh, func() {}) {
-				fmt.Fprintln(os.Stderr, "maki: warning:", a.secrets.Mask(failure.Error()))
+				a.warn(failure.Error())
 			}
-			out := bufio.NewWriter(os.Stdout)
+			out, listed := bufio.NewWriter(os.Stdout), false
 			for _, account := range catalog.Accounts(catalog.Describe(spec).Provider) {
 				for _, m := range account.Models {
-					spec = m.Spec()
-					fmt.Fprintln(out, spec)
+					fmt.Fprintln(out, m.Spec())
+					listed = true
 				}
 			}
-			if spec == "" {
+			if spec == "" && !listed {
 				return registry.ErrNoModel
 			}
 			return out.Flush()

@@ -38,23 +38,14 @@ func (a *app) packCommand() *cobra.Command {
 	return cmd
 }
 
-// agree shows what is to be approved, and reports whether the user approves. Without a terminal, silence is the answer.
-func (p *packer) agree(cmd *cobra.Command, detail, question string, silence bool) (bool, error) {
-	if fmt.Println(plainText(detail)); p.yes || !interactive() {
-		return p.yes || silence, nil
+// agree shows what is to be approved, and reports whether the user approves. Without a terminal, unasked is the answer.
+func (p *packer) agree(cmd *cobra.Command, detail, question string, unasked bool) (bool, error) {
+	fmt.Println(plainText(detail))
+	if p.yes || !interactive() {
+		return p.yes || unasked, nil
 	}
 	answer, err := ask(cmd.Context(), "\n"+question+" [y/N] ", false)
 	return strings.HasPrefix(strings.ToLower(answer), "y"), err
-}
-
-// plainText keeps a package's text from moving the cursor.
-func plainText(s string) string {
-	return strings.Map(func(r rune) rune {
-		if r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && r < 0xa0 {
-			return -1
-		}
-		return r
-	}, s)
 }
 
 func (p *packer) named(names []string) ([]pack.Spec, error) {
@@ -69,20 +60,19 @@ func (p *packer) named(names []string) ([]pack.Spec, error) {
 }
 
 func (p *packer) add(cmd *cobra.Command, args []string) error {
-	if p.spec.Src = args[0]; filepath.IsLocal(args[0]) || strings.HasPrefix(args[0], ".") {
+	p.spec.Src = args[0]
+	if filepath.IsLocal(args[0]) || strings.HasPrefix(args[0], ".") {
 		if _, err := os.Stat(args[0]); err == nil {
 			p.spec.Src, _ = filepath.Abs(args[0])
 		}
 	}
 	store := p.plugins.Store()
 	spec, err := p.spec.Complete()
-	declared, _ := p.plugins.Declared() // A broken init.lua names nothing.
-	if err == nil && (pack.Reserved(spec.Name) || slices.ContainsFunc(store.Placed(), func(other *pack.Package) bool { return other.Name == spec.Name }) ||
-		slices.ContainsFunc(declared, func(other pack.Spec) bool { return other.Name == spec.Name && other != spec })) {
-		err = fmt.Errorf("the name %s is taken; remove that package, or pass --name", spec.Name)
-	}
 	if err != nil {
 		return session.InvalidError(err.Error())
+	}
+	if p.nameTaken(spec) {
+		return session.Invalid("the name %s is taken; remove that package, or pass --name", spec.Name)
 	}
 	installed, err := store.Install(cmd.Context(), spec)
 	if err == nil {
@@ -95,15 +85,24 @@ func (p *packer) add(cmd *cobra.Command, args []string) error {
 	return p.grant(cmd, installed, false)
 }
 
-func (p *packer) grant(cmd *cobra.Command, pkg *pack.Package, silence bool) error {
+// nameTaken reports whether a part of Maki, or another package, has a spec's name.
+func (p *packer) nameTaken(spec pack.Spec) bool {
+	declared, _ := p.plugins.Declared() // A broken init.lua names nothing.
+	return pack.Reserved(spec.Name) ||
+		slices.ContainsFunc(p.plugins.Store().Placed(), func(other *pack.Package) bool { return other.Name == spec.Name }) ||
+		slices.ContainsFunc(declared, func(other pack.Spec) bool { return other.Name == spec.Name && other != spec })
+}
+
+func (p *packer) grant(cmd *cobra.Command, pkg *pack.Package, unasked bool) error {
 	store := p.plugins.Store()
 	if pkg.Fault != nil {
 		return pkg.Fault
 	}
-	agreed, err := p.agree(cmd, store.Describe(pkg), "Approve "+pkg.Name+"?", silence)
+	agreed, err := p.agree(cmd, store.Describe(pkg), "Approve "+pkg.Name+"?", unasked)
 	if err != nil {
 		return err
-	} else if !agreed {
+	}
+	if !agreed {
 		fmt.Printf("%s does not load until you approve it: run `maki pack approve %[1]s`, or answer in the editor.\n", pkg.Name)
 		return nil
 	}
@@ -115,13 +114,19 @@ func (p *packer) grant(cmd *cobra.Command, pkg *pack.Package, silence bool) erro
 
 func (p *packer) approve(cmd *cobra.Command, names []string) error {
 	specs, err := p.named(names)
-	for i := 0; i < len(specs) && err == nil; i++ {
-		var pkg *pack.Package
-		if pkg, err = p.plugins.Store().Install(cmd.Context(), specs[i]); err == nil {
-			err = p.grant(cmd, pkg, true)
+	if err != nil {
+		return err
+	}
+	for _, spec := range specs {
+		pkg, err := p.plugins.Store().Install(cmd.Context(), spec)
+		if err != nil {
+			return err
+		}
+		if err := p.grant(cmd, pkg, true); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // update applies, in a script, those updates that ask for nothing new.
@@ -136,7 +141,8 @@ func (p *packer) update(cmd *cobra.Command, names []string) error {
 			}
 			return agreed, err
 		})
-		if err = errors.Join(err, failure); failure == nil {
+		err = errors.Join(err, failure)
+		if failure == nil {
 			fmt.Println(line)
 		}
 	}
@@ -148,7 +154,8 @@ func (p *packer) remove(_ *cobra.Command, names []string) error {
 		if err := p.plugins.Store().Remove(name); err != nil {
 			return session.InvalidError(err.Error())
 		}
-		if fmt.Printf("Removed %s.\n", name); p.plugins.Named(name) {
+		fmt.Printf("Removed %s.\n", name)
+		if p.plugins.Named(name) {
 			fmt.Println("While init.lua names it, the next start installs it again, and asks for approval.")
 		}
 	}

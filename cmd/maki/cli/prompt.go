@@ -4,10 +4,8 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"maki/internal/jsonx"
 	"maki/session"
 	"maki/session/headless"
 )
@@ -29,7 +27,11 @@ func (a *app) promptCommand() *cobra.Command {
 				mode = session.PlanMode
 			}
 			setup := session.Setup{Dir: dir, Client: &headless.Printer{Log: os.Stderr, Secrets: &a.secrets}, Offline: tools || names}
-			system, specs, err := a.host.Preview(setup, session.PromptID(append(args, "system")[0]), mode)
+			id := session.SystemPrompt
+			if len(args) > 0 {
+				id = session.PromptID(args[0])
+			}
+			system, specs, err := a.host.Preview(setup, id, mode)
 			switch {
 			case err != nil:
 				return err
@@ -49,13 +51,4 @@ func (a *app) promptCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&tools, "tools", false, "print the tools, as JSON")
 	cmd.Flags().BoolVar(&names, "names", false, "with --tools: print only their names")
 	return cmd
-}
-
-func printJSON(v any) error {
-	out := jsonx.Raw(jsonx.Append(nil, v))
-	if err := out.Indent(jsontext.WithIndent("  ")); err != nil {
-		return err
-	}
-	_, err := fmt.Println(string(out))
-	return err
 }

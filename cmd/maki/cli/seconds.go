@@ -16,8 +16,9 @@ func (s *seconds) Set(value string) error {
 	if err != nil {
 		d, err = time.ParseDuration(value + "s")
 	}
-	if *s = seconds(d); err != nil || d < 0 {
+	if err != nil || d < 0 {
 		return errors.New("give a number of seconds, or a duration such as 90s or 5m")
 	}
+	*s = seconds(d)
 	return nil
 }

@@ -44,13 +44,13 @@ func (a *app) serveCommand() *cobra.Command {
 			}
 			return cobra.NoArgs(cmd, args)
 		},
-		PersistentPreRunE: func(cmd *cobra.Command, args []string) (err error) {
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if o.Turnstile, err = serve.NewTurnstile(); err != nil {
 				return err
 			}
 			lasting := context.WithoutCancel(cmd.Context()) // A signal must not cancel the sessions at once.
 			cmd.SetContext(httpapi.WithPace(lasting, o.Turnstile.Pass))
-			return a.start(cmd, args)
+			return a.start(cmd)
 		},
 		RunE: func(*cobra.Command, []string) error { return a.serve(o) },
 	}

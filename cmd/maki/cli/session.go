@@ -81,7 +81,8 @@ func (a *app) listSessions(global, asJSON bool) error {
 func (a *app) completeSessions(*cobra.Command, []string, string) (ids []string, _ cobra.ShellCompDirective) {
 	dir, _ := os.Getwd()
 	for info := range a.host.List(dir, store.Info{}) {
-		if ids = append(ids, info.ID+"\t"+info.Title); len(ids) == 50 {
+		ids = append(ids, info.ID+"\t"+info.Title)
+		if len(ids) == 50 {
 			break
 		}
 	}

@@ -10,8 +10,10 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
 
+	"maki/internal/jsonx"
 	"maki/internal/text"
 )
 
@@ -54,12 +56,36 @@ func ask(ctx context.Context, question string, secret bool) (string, error) {
 	return strings.TrimSpace(text.Decode(line)), err
 }
 
+func (a *app) warn(warning string) {
+	fmt.Fprintln(os.Stderr, "maki: warning:", a.secrets.Mask(warning))
+}
+
 var errDeclined = errors.New("nothing was changed")
 
 func confirm(ctx context.Context, question string) error {
 	answer, err := ask(ctx, question+" [y/N] ", false)
-	if answer = strings.ToLower(answer); err == nil && answer != "y" && answer != "yes" {
+	answer = strings.ToLower(answer)
+	if err == nil && answer != "y" && answer != "yes" {
 		return errDeclined
 	}
+	return err
+}
+
+// plainText keeps a package's text from moving the cursor.
+func plainText(s string) string {
+	return strings.Map(func(r rune) rune {
+		if r < ' ' && r != '\n' && r != '\t' || r >= 0x7f && r < 0xa0 {
+			return -1
+		}
+		return r
+	}, s)
+}
+
+func printJSON(v any) error {
+	out := jsonx.Raw(jsonx.Append(nil, v))
+	if err := out.Indent(jsontext.WithIndent("  ")); err != nil {
+		return err
+	}
+	_, err := fmt.Println(string(out))
 	return err
 }
