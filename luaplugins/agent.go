@@ -184,7 +184,13 @@ func openSubagent(c *call, ctx lua.LValue, opts subagentOptions) (a *subagent, e
 }
 
 func (c *call) delegation(st *seat, opts subagentOptions) (d session.Delegation, err error) {
-	d = session.Delegation{Name: cmp.Or(opts.Name, c.o.String()), Prompt: session.GeneralPrompt, System: opts.System, Model: opts.Model, Tools: []*tools.Tool{}}
+	d = session.Delegation{
+		Name:   cmp.Or(opts.Name, c.o.String()),
+		Prompt: session.GeneralPrompt,
+		System: opts.System,
+		Model:  opts.Model,
+		Tools:  []*tools.Tool{}, // Nil would mean the session's.
+	}
 	if opts.Audience == "research_sub" {
 		d.Prompt = session.ResearchPrompt
 	}
@@ -203,7 +209,8 @@ func (c *call) delegation(st *seat, opts subagentOptions) (d session.Delegation,
 	}
 	for _, t := range c.usable(st, d.Prompt.Audience()) {
 		_, shadowed := opts.Local[t.Name]
-		if opts.Tools != nil && !shadowed && slices.ContainsFunc(*opts.Tools, func(wanted toolDefinition) bool { return wanted.Name == t.Name }) {
+		wanted := slices.ContainsFunc(valueOr(opts.Tools, nil), func(w toolDefinition) bool { return w.Name == t.Name })
+		if wanted && !shadowed {
 			d.Tools = append(d.Tools, t)
 		}
 	}

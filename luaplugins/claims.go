@@ -70,11 +70,15 @@ func (rt *runtime) providersLocked() (all []*registry.Plugin) {
 		}
 	}
 	for _, claim := range rt.claimsLocked() {
-		if plainName(rt.holderLocked(claim.Slug)) == plainName(claim.Owner) && !slices.ContainsFunc(all, func(p *registry.Plugin) bool { return p.Slug == claim.Slug }) {
+		if plainName(rt.holderLocked(claim.Slug)) == plainName(claim.Owner) && !hasSlug(all, claim.Slug) {
 			all = append(all, claim)
 		}
 	}
 	return all
+}
+
+func hasSlug(plugins []*registry.Plugin, slug string) bool {
+	return slices.ContainsFunc(plugins, func(p *registry.Plugin) bool { return p.Slug == slug })
 }
 
 // loadBundled loads the bundled providers that are wanted, and reports whether there were any.
@@ -82,7 +86,10 @@ func (rt *runtime) loadBundled(catalog *registry.Catalog, spec string) (loaded b
 	rt.bundling.Lock()
 	defer rt.bundling.Unlock()
 	for _, slug := range registry.Pluggable {
-		if rt.bundled[slug] || rt.setup.Disabled[plainName(slug)] || rt.ctx.Err() != nil || catalog.PluginOf(slug) != nil || !catalog.Wants(slug, spec) {
+		if rt.bundled[slug] || rt.setup.Disabled[plainName(slug)] || rt.ctx.Err() != nil {
+			continue
+		}
+		if catalog.PluginOf(slug) != nil || !catalog.Wants(slug, spec) {
 			continue
 		}
 		source, host := bundled.Provider(slug)

@@ -37,7 +37,8 @@ type command struct {
 func registerCommand(c *call, cmd *command) error {
 	cmd.o = c.o
 	cmd.Name = strings.TrimPrefix(strings.TrimSpace(cmd.Name), "/")
-	if cmd.Name == "" || len(cmd.Name) > 64 || strings.ContainsFunc(cmd.Name, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }) {
+	odd := func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsPrint(r) }
+	if cmd.Name == "" || len(cmd.Name) > 64 || strings.ContainsFunc(cmd.Name, odd) {
 		return fmt.Errorf("the name %.80q must be one word of up to 64 bytes", cmd.Name)
 	}
 	return c.register(true, func(r *registered) {

@@ -24,7 +24,8 @@ type guard struct {
 
 // deciders are the names in the config folder, or a project's .maki, that no plugin may write.
 var deciders = []string{
-	config.InitFile, config.ManifestFile, config.ModulesDir, config.PermissionsFile, config.MCPFile, config.EnvFile, pack.LockFile, pack.AddedFile,
+	config.InitFile, config.ManifestFile, config.ModulesDir, config.PermissionsFile, config.MCPFile, config.EnvFile,
+	pack.LockFile, pack.AddedFile,
 }
 
 func newGuard(dirs config.Dirs) guard {
@@ -47,7 +48,9 @@ func newGuard(dirs config.Dirs) guard {
 		g.deciding = append(g.deciding, real(filepath.Join(dirs.Config, name))...)
 	}
 	for _, p := range (pack.Store{Dirs: dirs}).Placed() { // Its folder may be a link to anywhere.
-		g.deciding = append(g.deciding, real(filepath.Join(p.Dir, config.ManifestFile), filepath.Join(p.Dir, "plugin"), filepath.Join(p.Dir, config.ModulesDir))...)
+		for _, name := range []string{config.ManifestFile, "plugin", config.ModulesDir} {
+			g.deciding = append(g.deciding, real(filepath.Join(p.Dir, name))...)
+		}
 	}
 	return g
 }

@@ -137,7 +137,10 @@ func modelInfoOf(c *call, spec string) (*modelInfo, error) {
 		return nil, err
 	}
 	m := catalog.Describe(spec)
-	info := &modelInfo{Spec: m.Spec(), ID: m.ID, Provider: m.Provider, Tier: m.Rank(), Window: m.Window, MaxOutput: m.MaxOutput, Pricing: (*pricing)(m.Price)}
+	info := &modelInfo{
+		Spec: m.Spec(), ID: m.ID, Provider: m.Provider, Tier: m.Rank(),
+		Window: m.Window, MaxOutput: m.MaxOutput, Pricing: (*pricing)(m.Price),
+	}
 	for _, account := range catalog.Accounts(m.Provider) {
 		if account.Slug == m.Provider {
 			info.Display = account.Name

@@ -46,7 +46,8 @@ func parents(path string) (above []string) {
 
 // resolveIn makes a name absolute without cleaning it, since .. after a link leads elsewhere.
 func (c *call) resolveIn(dir, name string) string {
-	if name = c.rt.dirs.Expand(name); filepath.IsAbs(name) {
+	name = c.rt.dirs.Expand(name)
+	if filepath.IsAbs(name) {
 		return name
 	}
 	return dir + string(filepath.Separator) + name

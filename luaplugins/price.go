@@ -15,7 +15,7 @@ func (rt *runtime) capability(t *tools.Tool) pack.Grants {
 	switch own := rt.luaTool(t); {
 	case own != nil:
 		return own.grant
-	case strings.Contains(t.Name, "__"), strings.HasPrefix(t.Name, tools.RemotePrefix): // Another program does the work.
+	case tools.IsMCP(t.Name), strings.HasPrefix(t.Name, tools.RemotePrefix): // Another program does the work.
 		return pack.Run
 	}
 	switch t.Kind {

@@ -55,7 +55,9 @@ func (h *hint) add(c *call) error {
 		h.Prompts = []string{string(session.SystemPrompt)}
 	}
 	for _, id := range h.Prompts {
-		if !slices.Contains([]session.PromptID{session.SystemPrompt, session.ResearchPrompt, session.GeneralPrompt, session.PlanPrompt}, session.PromptID(id)) {
+		switch session.PromptID(id) {
+		case session.SystemPrompt, session.ResearchPrompt, session.GeneralPrompt, session.PlanPrompt:
+		default:
 			return fmt.Errorf("unknown prompt %q; use system, research, general or plan", id)
 		}
 	}
@@ -68,7 +70,8 @@ func (h *hint) add(c *call) error {
 var errPromptText = errors.New("content must be a string of at most 1 MiB, or a function that returns one")
 
 func (rt *runtime) hints(id session.PromptID) []*hint {
-	return slices.DeleteFunc(collect(rt, func(o *owner) []*hint { return o.hints }), func(h *hint) bool { return !slices.Contains(h.Prompts, string(id)) })
+	all := collect(rt, func(o *owner) []*hint { return o.hints })
+	return slices.DeleteFunc(all, func(h *hint) bool { return !slices.Contains(h.Prompts, string(id)) })
 }
 
 // callForText calls a function for some text, and reports whether that went well.

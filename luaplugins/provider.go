@@ -183,7 +183,7 @@ func (p *providerSpec) check(c *call) error {
 	rt.mu.Lock()
 	holder := rt.holderLocked(p.Slug)
 	registered := slices.ContainsFunc(rt.owners, func(other *owner) bool {
-		return (other.kind != builtIn || other == o) && slices.ContainsFunc(other.providers, func(have *registry.Plugin) bool { return have.Slug == p.Slug })
+		return (other.kind != builtIn || other == o) && hasSlug(other.providers, p.Slug)
 	})
 	rt.mu.Unlock()
 	switch granted := rt.holds(o, p.Slug); {

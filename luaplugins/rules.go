@@ -24,7 +24,7 @@ type ruleSpec struct {
 
 func registerRule(c *call, spec ruleSpec) error {
 	rule := permission.Rule{Tool: spec.Tool, Pattern: strings.TrimSpace(spec.Scope), Deny: spec.Effect == "deny"}.From("the plugin " + c.o.String())
-	if !toolName().MatchString(spec.Tool) || strings.Contains(spec.Tool, "__") {
+	if !toolName().MatchString(spec.Tool) || tools.IsMCP(spec.Tool) {
 		return fmt.Errorf("%q is not the name of one of Maki's or a plugin's tools", spec.Tool)
 	}
 	if !rule.Deny {

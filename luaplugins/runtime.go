@@ -92,7 +92,8 @@ func (rt *runtime) runInit() {
 		rt.runInitFile(userInit, rt.source.init, manifest, readUnder(rt.dirs.Config))
 	}
 	if p := rt.source.project; p != nil {
-		rt.runInitFile(projectInit, p.File(config.InitFile), p.File(config.ManifestFile), func(name string) (config.File, error) { return p.File(name), nil })
+		read := func(name string) (config.File, error) { return p.File(name), nil }
+		rt.runInitFile(projectInit, p.File(config.InitFile), p.File(config.ManifestFile), read)
 	}
 	if !rt.m.host.Settings.NoPlugins {
 		rt.findPackages()

@@ -42,10 +42,26 @@ func (m *Manager) Extension(s *session.Session) session.Feature {
 	m.mu.Unlock()
 	context.AfterFunc(s.Context(), func() { m.leave(st) })
 	return session.Feature{
-		Commands: st.packCommands(), Late: st.offer, Warm: st.warm, Ready: st.ready, Close: st.close, Examine: st.examine, Listen: st.listen,
-		Frame: st.frame, Guide: st.guide, BeforeRequest: st.beforeRequest, Drive: st.drive, AfterRun: st.afterRun,
+		Commands:      st.packCommands(),
+		Late:          st.offer,
+		Warm:          st.warm,
+		Ready:         st.ready,
+		Close:         st.close,
+		Examine:       st.examine,
+		Listen:        st.listen,
+		Frame:         st.frame,
+		Guide:         st.guide,
+		Drive:         st.drive,
+		BeforeRequest: st.beforeRequest,
+		AfterRun:      st.afterRun,
 		Filters: session.Filters{
-			Admit: st.admit, Rewrite: st.rewrite, Decide: st.decide, Review: st.review, Prolong: st.prolong, Compact: st.compact, Collapse: st.collapse,
+			Admit:    st.admit,
+			Rewrite:  st.rewrite,
+			Decide:   st.decide,
+			Review:   st.review,
+			Prolong:  st.prolong,
+			Compact:  st.compact,
+			Collapse: st.collapse,
 		},
 	}
 }

@@ -64,14 +64,15 @@ func (s *served) Stream(ctx context.Context, req providers.Request, draft *provi
 	if !ok || failure.Status == 0 || s.MapError == nil {
 		return err
 	}
-	mapped := struct {
+	original := struct {
 		Status  int    `lua:"status"`
 		Message string `lua:"message"`
 	}{failure.Status, failure.Message}
-	if s.hook(ctx, s.MapError, &mapped, failure.Status, failure.Message) != nil || mapped.Status == failure.Status && mapped.Message == failure.Message {
+	answer := original
+	if s.hook(ctx, s.MapError, &answer, failure.Status, failure.Message) != nil || answer == original {
 		return err
 	}
-	return s.failure(&httpError{mapped.Status, mapped.Message, failure.RetryAfter})
+	return s.failure(&httpError{answer.Status, answer.Message, failure.RetryAfter})
 }
 
 // shape puts the spec's options into a Chat Completions request, in place of the wire's way of asking for effort.

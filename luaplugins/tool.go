@@ -197,14 +197,18 @@ func (t *luaTool) prepare(st *seat, env *tools.Env, args string) (*tools.Call, e
 		if written, err = env.Watch(name); err != nil {
 			return nil, err
 		}
-		prepared.Needs, prepared.Locations = []tools.Need{{Action: tools.Write, Path: written.Path}}, []tools.Location{{Path: written.Abs}}
+		prepared.Needs = []tools.Need{{Action: tools.Write, Path: written.Path}}
+		prepared.Locations = []tools.Location{{Path: written.Abs}}
 	}
 	if scope != nil && (written == nil || !permission.Governs(t.Name)) {
 		prepared.Needs = append(prepared.Needs, t.needs(env, *scope, prepared)...)
 	}
 	quiet := t.checked.Properties.Value("wake") != nil && field("wake") != "true"
 	prepared.Run = func(ctx context.Context, progress func(string)) (tools.Result, error) {
-		call := &toolCall{seat: st, use: session.UseOf(ctx), tool: t, title: prepared.Title, quiet: quiet, progress: progress, finished: make(chan struct{})}
+		call := &toolCall{
+			seat: st, use: session.UseOf(ctx), tool: t, title: prepared.Title,
+			quiet: quiet, progress: progress, finished: make(chan struct{}),
+		}
 		return call.run(ctx, input, written)
 	}
 	return prepared, nil

@@ -63,19 +63,19 @@ type Retries struct {
 // A server that is not running rarely starts within seconds.
 const maxUnreachableRetries = 2
 
-// MayPass reports whether the same request could succeed later.
-func (e *Error) MayPass() bool { return e.Cause == Transient || e.Cause == Unreachable }
+// mayPass reports whether the same request could succeed later.
+func (e *Error) mayPass() bool { return e.Cause == Transient || e.Cause == Unreachable }
 
 // Unavailable reports whether the failure is the provider's and not the
 // request's, so that another might serve it.
-func (e *Error) Unavailable() bool { return e.MayPass() || e.Status == 402 || e.Status == 429 }
+func (e *Error) Unavailable() bool { return e.mayPass() || e.Status == 402 || e.Status == 429 }
 
 // Backoff decides what follows a failure, after the given number of retries:
 // a wait and another try, or the error that ends the attempt.
 func (r Retries) Backoff(err error, retries int) (time.Duration, error) {
 	failure, ok := errors.AsType[*Error](err)
 	switch {
-	case !ok || !failure.MayPass():
+	case !ok || !failure.mayPass():
 		return 0, err
 	case failure.RetryAfter > r.Patience:
 		return 0, fmt.Errorf("%w; it asks for a wait of %v", err, failure.RetryAfter.Round(time.Second))

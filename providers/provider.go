@@ -108,7 +108,7 @@ func (d *Draft) Charge(req Request) Usage {
 	if u.Total() == 0 {
 		u.Input, u.Output = req.Conversation.Tokens(), Estimate(d.parts...)
 	}
-	return u.At(req.Model.Price)
+	return u.at(req.Model.Price)
 }
 
 // Shown returns the text and thoughts alone: what remains of a broken reply.

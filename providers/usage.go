@@ -36,8 +36,8 @@ func (u Usage) Minus(v Usage) Usage {
 	return u.Plus(Usage{Input: -v.Input, Output: -v.Output, CacheRead: -v.CacheRead, CacheWrite: -v.CacheWrite, Cost: -v.Cost})
 }
 
-// At prices u, unless its provider has already said what it cost.
-func (u Usage) At(p *Price) Usage {
+// at prices u, unless its provider has already said what it cost.
+func (u Usage) at(p *Price) Usage {
 	if !u.Priced && p != nil {
 		u.Priced = true
 		u.Cost = (float64(u.Input)*p.Input + float64(u.Output)*p.Output +

@@ -156,18 +156,9 @@ func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err
 	ended := &CallEnded{ID: c.ID, Refused: failure != nil}
 	failure = cmp.Or(ctx.Err(), failure)
 	if failure == nil {
-		// After a power cut, the log must still show that this call began.
-		if !c.use.Tool.ReadOnly {
-			if err := s.root().sync(); err != nil {
-				return result, err
-			}
+		if err := s.beginCall(c); err != nil {
+			return result, err
 		}
-		for _, f := range s.features() {
-			if f.Running != nil {
-				f.Running(c.use, c.prepared)
-			}
-		}
-		s.show(CallRunning{c.ID})
 		result, failure = c.prepared.Run(ctx, func(text string) { s.show(CallOutput{c.ID, s.host.Secrets.Mask(text)}) })
 	}
 	if errors.Is(failure, context.Canceled) {
@@ -189,6 +180,22 @@ func (s *Session) finish(ctx context.Context, c *call) (result tools.Result, err
 		ended.Fingerprint ^= c.repeat.call
 	}
 	return result, s.commit(record{Result: ended})
+}
+
+// beginCall tells the features and the client that a permitted call is about to run.
+func (s *Session) beginCall(c *call) error {
+	if !c.use.Tool.ReadOnly { // After a power cut, the log must still show that this call began.
+		if err := s.root().sync(); err != nil {
+			return err
+		}
+	}
+	for _, f := range s.features() {
+		if f.Running != nil {
+			f.Running(c.use, c.prepared)
+		}
+	}
+	s.show(CallRunning{c.ID})
+	return nil
 }
 
 // Perform runs a call that the user has asked for themselves, within a run. It

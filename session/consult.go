@@ -33,7 +33,9 @@ func (s *Session) Consult(ctx context.Context, spec, system, question string) (s
 	return answer, advise(err)
 }
 
-func (s *Session) consult(ctx context.Context, spec string, retries providers.Retries, system, question string) (answer string, finish providers.Finish, err error) {
+func (s *Session) consult(
+	ctx context.Context, spec string, retries providers.Retries, system, question string,
+) (answer string, finish providers.Finish, err error) {
 	req := providers.Request{Conversation: new(providers.Conversation), Effort: providers.Adaptive}
 	req.Conversation.Begin(system)
 	req.Conversation.Append(providers.Message{Role: providers.User, Parts: []providers.Part{providers.Text(question)}})

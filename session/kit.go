@@ -131,7 +131,7 @@ func (s *Session) checkToolNames() error {
 		}
 	}
 	for _, name := range settings.Agent.AllowedTools {
-		if !k.knows(name) && !strings.Contains(name, "__") { // An MCP server may be late.
+		if !k.knows(name) && !tools.IsMCP(name) { // An MCP server may be late.
 			return &config.Error{Source: "--allowed-tools", Err: fmt.Errorf("unknown tool %q; the tools are %s", name, strings.Join(toolNames(k.all), ", "))}
 		}
 	}

@@ -117,13 +117,15 @@ func (f framing) around(instructions, guide string) string {
 
 // join is strings.Join without the empty texts.
 func join(separator string, texts ...string) string {
-	return strings.Join(slices.DeleteFunc(slices.Clone(texts), func(text string) bool { return strings.TrimSpace(text) == "" }), separator)
+	blank := func(text string) bool { return strings.TrimSpace(text) == "" }
+	return strings.Join(slices.DeleteFunc(slices.Clone(texts), blank), separator)
 }
 
 // instructions returns the project's instruction files, then the user's own.
 func (s *Session) instructions() string {
 	all := s.env.Instructions(s.ctx)
-	paths := append([]string{filepath.Join(s.host.Dirs.Config, "AGENTS.md")}, s.Settings().Instructions.For(s.host.Dirs, s.config.Load().project)...)
+	project, _ := s.Project()
+	paths := append([]string{filepath.Join(s.host.Dirs.Config, "AGENTS.md")}, s.Settings().Instructions.For(s.host.Dirs, project)...)
 	for _, path := range paths {
 		own, err := config.ReadFile(path)
 		if err != nil {

@@ -62,7 +62,14 @@ func TaskOf(ctx context.Context) string {
 
 // Delegate makes a subagent.
 func (s *Session) Delegate(d Delegation) *Subagent {
-	a := &Subagent{ID: "task-" + newMessageID(), name: d.Name, unattended: d.Unattended, given: d.Tools, parent: s, mirrors: map[string]string{}}
+	a := &Subagent{
+		ID:         "task-" + newMessageID(),
+		name:       d.Name,
+		unattended: d.Unattended,
+		given:      d.Tools,
+		parent:     s,
+		mirrors:    map[string]string{},
+	}
 	c := s.host.blank(Setup{ID: s.ID + "-" + a.ID, Client: a, SystemPrompt: d.System})
 	c.parent, c.promptID, c.audience = a, d.Prompt, d.Prompt.Audience()
 	c.roots, c.env, c.policy = s.roots, s.env.Fork(a.ID), s.policy

@@ -33,11 +33,17 @@ func (s *Session) openWorkspace(setup Setup) error {
 		s.roots = append(s.roots, root)
 	}
 	s.env = &tools.Env{
-		Workspace: local, Dir: s.roots[0], Secrets: h.Secrets, SpillDir: h.spillDir(s.ID), Settings: s.Settings, GlobalIgnore: h.globalIgnore(),
-		Exposure: func(tool string, path workspace.Path) tools.Exposure { return s.policy.Load().Exposure(tool, path) },
+		Workspace:    local,
+		Dir:          s.roots[0],
+		Secrets:      h.Secrets,
+		SpillDir:     h.spillDir(s.ID),
+		Settings:     s.Settings,
+		GlobalIgnore: h.globalIgnore(),
+		Exposure:     func(tool string, path workspace.Path) tools.Exposure { return s.policy.Load().Exposure(tool, path) },
 	}
 	if setup.Buffers != nil {
-		s.env.Workspace = workspace.NewEditor(local, setup.Buffers, func(real string) bool { return pathx.WithinAny(s.realRoots(), real) })
+		inRoots := func(real string) bool { return pathx.WithinAny(s.realRoots(), real) }
+		s.env.Workspace = workspace.NewEditor(local, setup.Buffers, inRoots)
 	}
 	if err := s.Configure(); err != nil {
 		return err
@@ -127,24 +133,26 @@ func (s *Session) whereabouts() string {
 }
 
 func (s *Session) places(project *config.Project) permission.Places {
-	real := func(paths ...string) []string {
-		for i, path := range paths {
-			if found, err := s.disk().Resolve("", path); err == nil {
-				paths[i] = found.Real
-			}
+	disk, dirs := s.disk(), s.host.Dirs
+	real := func(path string) string {
+		if found, err := disk.Resolve("", path); err == nil {
+			return found.Real
 		}
-		return paths
+		return path
 	}
-	dirs := s.host.Dirs
-	own := []string{dirs.Config, dirs.Data, dirs.State, filepath.Join(dirs.Config, config.PermissionsFile)}
-	for _, f := range project.Files() {
-		own = append(own, f.Path) // It may be a link to anywhere.
+	places := permission.Places{
+		Dir: s.RealDir(), Project: project.Root, Roots: s.realRoots(), Spill: real(s.env.SpillDir), Plan: real(s.PlanPath()),
 	}
-	return permission.Places{
-		Dir: s.RealDir(), Project: project.Root, Roots: s.realRoots(),
-		Own: real(own...), Keys: real(dirs.Guarded()...),
-		Spill: real(s.env.SpillDir)[0], Plan: real(s.PlanPath())[0],
+	for _, path := range []string{dirs.Config, dirs.Data, dirs.State, filepath.Join(dirs.Config, config.PermissionsFile)} {
+		places.Own = append(places.Own, real(path))
 	}
+	for _, f := range project.Files() { // It may be a link to anywhere.
+		places.Own = append(places.Own, real(f.Path))
+	}
+	for _, path := range dirs.Guarded() {
+		places.Keys = append(places.Keys, real(path))
+	}
+	return places
 }
 
 func (s *Session) refreshPolicyLocked() {

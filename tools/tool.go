@@ -9,6 +9,7 @@ import (
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/invopop/jsonschema"
@@ -48,6 +49,9 @@ const (
 	Research
 	Nobody // For callers that Maki has not.
 )
+
+// IsMCP reports whether a name has the form of an MCP server's tool: server__tool.
+func IsMCP(name string) bool { return strings.Contains(name, "__") }
 
 // Find returns the tool of a name, or nil.
 func Find(list []*Tool, name string) *Tool {

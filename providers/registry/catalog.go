@@ -123,7 +123,8 @@ func (c *Catalog) parse(spec string) (*entry, string, error) {
 // allows applies the user's globs, in which * crosses a slash. An exclusion wins.
 func (c *Catalog) allows(spec string) bool {
 	matches := func(pattern string) bool { return text.Wildcard(pattern, spec) }
-	return (len(c.settings.Allowed) == 0 || slices.ContainsFunc(c.settings.Allowed, matches)) && !slices.ContainsFunc(c.settings.Excluded, matches)
+	allowed := len(c.settings.Allowed) == 0 || slices.ContainsFunc(c.settings.Allowed, matches)
+	return allowed && !slices.ContainsFunc(c.settings.Excluded, matches)
 }
 
 func (c *Catalog) connect(e *entry) (*service, error) {

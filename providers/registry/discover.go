@@ -132,7 +132,8 @@ func (c *Catalog) Discover(ctx context.Context, spec string, refresh bool, learn
 	chosen := c.Describe(spec)
 	for _, e := range c.entries {
 		wanted := c.setUp(e) || e.slug == chosen.Provider
-		if s, err := c.connect(e); err == nil && (wanted || refresh && e.local) && (e.discover || e.slug == chosen.Provider && chosen.ID == "") {
+		lists := e.discover || e.slug == chosen.Provider && chosen.ID == "" // Only a listing can name the model.
+		if s, err := c.connect(e); err == nil && lists && (wanted || refresh && e.local) {
 			work.Go(func() {
 				if err := c.list(s, again, min(again, retryLookup)).wait(ctx, 2*lookupTimeout); err == nil || wanted {
 					finish(err, true)

@@ -227,12 +227,13 @@ type stopInput struct {
 func (b *Board) StopTool(description string) *tools.Tool {
 	return tools.Define(tools.Tool{Name: b.noun + "_stop", Kind: tools.Other, Audience: tools.Main}, description,
 		func(_ *tools.Env, in stopInput) (*tools.Call, error) {
-			return &tools.Call{View: tools.View{Title: fmt.Sprint("Stop ", b.noun, " ", in.ID)}, Run: func(context.Context, func(string)) (tools.Result, error) {
+			run := func(context.Context, func(string)) (tools.Result, error) {
 				stopped := b.stop(func(w *Work) bool { return w.ID == in.ID })
 				if stopped == nil {
 					return tools.Result{}, fmt.Errorf("there is no running %s with the id %d", b.noun, in.ID)
 				}
 				return tools.Result{Text: b.awaitStop(stopped[0])}, nil
-			}}, nil
+			}
+			return &tools.Call{View: tools.View{Title: fmt.Sprint("Stop ", b.noun, " ", in.ID)}, Run: run}, nil
 		})
 }

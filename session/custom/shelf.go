@@ -93,13 +93,14 @@ func (sh *shelf) scan() bool {
 			warnings = append(warnings, fmt.Sprintf("The command %s was not loaded: %v.", text.Code("/"+name), err))
 			continue
 		}
-		byName[strings.ToLower(name)] = session.Command{Name: name, Description: h.description, Hint: h.hint, Run: func(inv *session.Invocation) (string, error) {
+		run := func(inv *session.Invocation) (string, error) {
 			d, err := frontmatter.Read(h.file) // It may have been edited since.
 			if err = cmp.Or(sh.admits(h.file, namespace), err); err != nil {
 				return "", session.Invalid("%v", err)
 			}
 			return send(inv, d.Body)
-		}}
+		}
+		byName[strings.ToLower(name)] = session.Command{Name: name, Description: h.description, Hint: h.hint, Run: run}
 	}
 	if warnings != nil {
 		sh.s.Warn(text.Some(warnings, 20))

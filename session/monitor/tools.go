@@ -39,6 +39,11 @@ func compile(match string) (*luapattern.Pattern, error) {
 	return pattern, nil
 }
 
+func looksLikeRegexp(match string) bool {
+	habits := []string{`\d`, `\s`, `\w`, `\b`, `\.`, `\[`, "(?"}
+	return slices.ContainsFunc(habits, func(habit string) bool { return strings.Contains(match, habit) })
+}
+
 func startTool(s *session.Session, board *background.Board) *tools.Tool {
 	return tools.Define(tools.Tool{Name: "monitor", Kind: tools.Executes, Audience: tools.Main},
 		"Run a slow or endless command in the background. Its matching lines (up to 200) and its exit are reported to you. "+
@@ -60,7 +65,7 @@ func startTool(s *session.Session, board *background.Board) *tools.Tool {
 					return tools.Result{}, err
 				}
 				next := board.Next(&m.Work)
-				if slices.ContainsFunc([]string{`\d`, `\s`, `\w`, `\b`, `\.`, `\[`, "(?"}, func(habit string) bool { return strings.Contains(in.Match, habit) }) {
+				if looksLikeRegexp(in.Match) {
 					next += ` Note: match is a Lua pattern, in which \ and (? are plain text. If you meant \d, stop this monitor and use %d.`
 				}
 				return tools.Result{Text: fmt.Sprintf("Started [%s] (id %d). %s", m.Label, m.ID, next), Gist: next}, nil

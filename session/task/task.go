@@ -29,7 +29,8 @@ const (
 
 // Extension adds the task tool and background work to a session.
 func Extension(s *session.Session) session.Feature {
-	d := &delegator{s: s, slots: sync.OnceValue(func() chan struct{} { return make(chan struct{}, s.Settings().Plugins.Task.MaxConcurrent) })}
+	d := &delegator{s: s}
+	d.slots = sync.OnceValue(func() chan struct{} { return make(chan struct{}, s.Settings().Plugins.Task.MaxConcurrent) })
 	board, f := background.New(s, "task", maxBackground)
 	f.Tools = []*tools.Tool{d.tool(), board.StopTool("Stop a background command or subagent.")}
 	s.Env().Background = func(title string, call *tools.Call) (tools.Result, error) {

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -42,7 +41,11 @@ type keeper struct {
 // Extension adds /changes, /undo and /redo to a session.
 func Extension(s *session.Session) session.Feature {
 	k := &keeper{s: s}
-	k.blobs = blobs{dir: filepath.Join(s.KeptDir(), name), keyPath: filepath.Join(config.Dirs{State: s.StateDir()}.Keys(), "undo.key"), secrets: s.Env().Secrets}
+	k.blobs = blobs{
+		dir:     filepath.Join(s.KeptDir(), name),
+		keyPath: filepath.Join(config.Dirs{State: s.StateDir()}.Keys(), "undo.key"),
+		secrets: s.Env().Secrets,
+	}
 	s.Env().Journal = k
 	return session.Feature{
 		Name: name,
@@ -72,7 +75,7 @@ func (k *keeper) turn() *turn {
 
 // running notes a call whose effects no journal sees.
 func (k *keeper) running(u *session.Use, call *tools.Call) {
-	foreign := u.Tool.Plugin != "" || strings.Contains(u.Name, "__")
+	foreign := u.Tool.Plugin != "" || tools.IsMCP(u.Name)
 	journaled := slices.ContainsFunc(call.Needs, func(n tools.Need) bool { return n.Action == tools.Write })
 	if u.Tool.Kind != tools.Executes && (!foreign || u.Tool.ReadOnly || journaled) {
 		return
