@@ -61,7 +61,7 @@ func parseRule(line string) (r rule, ok bool) {
 		r.plain = !r.anchored && first == last && line[first] == '*'
 	}
 	r.glob = toGlob(line)
-	return r, line != "" && doublestar.ValidatePattern(r.glob)
+	return r, line != "" && !strings.HasSuffix(line, "/") && doublestar.ValidatePattern(r.glob)
 }
 
 var posixClasses = []string{

@@ -80,6 +80,7 @@ func FuzzIgnore(f *testing.F) {
 	f.Add("a/**/b\n!*.go\n[", "a/c/b")
 	f.Add("a*.go", "ab.go")
 	f.Add("a/**/b", "a/b")
+	f.Add("a/**//", "a")
 	f.Fuzz(func(t *testing.T, rules, path string) {
 		file := (*ignoreFile)(nil).with("/", rules)
 		if ignored := file.ignores("/"+path, false); ignored && strings.TrimSpace(rules) == "" && strings.TrimSpace(path) == path {
