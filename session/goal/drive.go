@@ -28,7 +28,7 @@ func (k *keeper) drive(ctx context.Context, pending session.Pending) session.Dri
 	st, waiting := k.stint, len(pending.Expected) > 0
 	if st.inTurn {
 		st.inTurn = false
-		if progressed := k.tally.endTurn(); progressed || pending.Prompt {
+		if k.tally.endTurn() {
 			st.idleTurns = 0
 		} else if !st.checkIn {
 			st.idleTurns++
@@ -43,7 +43,7 @@ func (k *keeper) drive(ctx context.Context, pending session.Pending) session.Dri
 	case st.fresh && !st.resumed:
 		return session.Drive{Go: true}
 	case pending.Prompt && !st.fresh:
-		st.silentSince, st.checkIns = time.Time{}, 0
+		st.silentSince, st.checkIns, st.idleTurns = time.Time{}, 0, 0
 		return session.Drive{Go: true}
 	case st.idleTurns >= maxIdleTurns:
 		k.stop(Paused, fmt.Sprintf("no progress in %d turns running (no tool call, or only calls that failed or were repeated with the same results).", maxIdleTurns), resumeAdvice)

@@ -46,7 +46,8 @@ func TestVerdict(t *testing.T) {
 		{true, true}:  {"PASS", "**Pass.** It holds.", "Verdict: PASS\nNo test fails.", "<think>fail?</think>\nPASS", "```json\n{\"verdict\":\"pass\"}\n```", `{"pass":true}`},
 		{false, true}: {"FAIL", "fail: it does not pass", `{"pass":false}`, "FAIL\nIt has a stray </think> pass."},
 		{false, false}: {"", "It should pass.", "Passing is hard", "PASS or FAIL?", "PASS/FAIL", "not PASS", `{"verdict":"pass","pass":false}`, "{}",
-			"PASS: false", "PASS = no", "PASS | FAIL", "**PASS** or **FAIL**", "PASS - no wait, FAIL", "PASS\nOr rather:\nFAIL"},
+			"PASS: false", "PASS = no", "PASS | FAIL", "**PASS** or **FAIL**", "PASS - no wait, FAIL", "PASS\nOr rather:\nFAIL",
+			"PASS: or else fail", "It should pass.\nIt does."},
 	} {
 		for _, answer := range answers {
 			if pass, readable := verdict(answer); [2]bool{pass, readable} != want {
