@@ -138,6 +138,11 @@ var contract = []struct {
 		rig.Must(t, p.save("dash", "-n %d \\c '\r\n"))
 		rig.Equal(t, p.onDisk("dash"), "-n %d \\c '\r\n")
 	}},
+	{"a file is removed", func(t *testing.T, p *place) {
+		rig.Must(t, p.save("doomed", "x"))
+		rig.Must(t, p.Remove(t.Context(), p.path("doomed").Real))
+		rig.Equal(t, errors.Is(p.Remove(t.Context(), p.path("doomed").Real), fs.ErrNotExist), true)
+	}},
 	{"a save keeps the mode, and replaces the file whole", func(t *testing.T, p *place) {
 		for _, mode := range []fs.FileMode{0o755, 0o600, 0o750 | fs.ModeSetgid} {
 			file := filepath.Join(p.disk, "modes", "tool")

@@ -52,3 +52,28 @@ func TestResolveFollowsLinksAsTheKernelDoes(t *testing.T) {
 		check(t, view.Resolve, p.host.Home)
 	})
 }
+
+// Each method guards the root itself, whether or not its path came from Resolve.
+func TestRemoteMethodsStayUnderTheRoot(t *testing.T) {
+	t.Parallel()
+	p := remote(t, "in-process")
+	p.host.Write(t, "../out/f", "kept")
+	rig.Must(t, os.Symlink("../out", p.disk+"/link"))
+	for file, want := range map[string]string{
+		p.dir + "/../out/f": "...outside the root...", p.dir + "2/f": "...outside the root...", p.host.Home + "/out/f": "...outside the root...",
+		p.dir + "/link/f": "...symbolic link...",
+	} {
+		path := workspace.Path{Abs: file, Real: file}
+		_, statErr := p.Stat(file)
+		_, loadErr := p.Load(t.Context(), path)
+		_, saveErr := p.Save(t.Context(), path, nil)
+		for _, err := range []error{statErr, loadErr, saveErr, p.Remove(t.Context(), file)} {
+			rig.Like(t, fmt.Sprint(err), want)
+		}
+	}
+	rig.Equal(t, p.host.Read("../out/f"), "kept")
+	for _, c := range [][3]string{{p.dir, "a\x00b", "...NUL..."}, {p.host.Home, "a", "...outside the root..."}} {
+		_, err := p.Resolve(c[0], c[1])
+		rig.Like(t, fmt.Sprint(err), c[2])
+	}
+}
