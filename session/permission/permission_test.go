@@ -73,7 +73,7 @@ var commands = map[Decision][]string{
 		"echo", "echo 'a;b'", `echo "a && rm b"`, "echo rm a", "go test ./... 2>&1", "go test >/dev/null", "go  'test' .", "echo $HOME ${X:-y}",
 		"echo a > f", "cd sub && echo a > ../f", "(cd ..); echo a > f", "echo a | cat && echo b; echo c # rm x", "CI=1 go test", "timeout 5 go test",
 		"time go test", "find . -name '*.go'", "cat <<'E'\n$(rm a)\nE", "for f in a b; do echo $f; done", "git grep -c x", "cat *env", "echo .env",
-		"if echo a; then echo b; fi", "git commit -m push", "git log -- .git", "grep -r x sub", "grep x a", "cat $PWD/a ../proj2/a",
+		"if echo a; then echo b; fi", "git commit -m push", "git -C x log push", "git log -- .git", "grep -r x sub", "grep x a", "cat $PWD/a ../proj2/a",
 		`echo a > "$PWD/f"`, "timeout --foreground --signal=9 5 go test", "echo a > '~'/f",
 		"grep -r x repo", "grep -r repo/a x", "cat .git/config", "cat '.e*'", "cat .[x][y]*", "cd $D; cat a",
 	},

@@ -37,6 +37,8 @@ func TestCommandVerdicts(t *testing.T) {
 		{"bash.allow = ['make']", "cat ../proj2/old", "ask +bash cat … +read /proj2/…: *"},
 		{"", "make a ../proj2/old", "ask +bash make a …"}, {"", "cat ../proj2/absent /dev/null; cat b", "ask +bash cat …"}, {"", "wc $F", "ask +bash wc …"},
 		{"", "cat $F .env", "ask +bash cat $F .env +read /proj/.env: it prints a file whose name is computed"},
+		{"bash.allow = ['cat *']", "cat ../proj2/old", "allow"}, {"", "grep -r x deep", "ask *: it may print the secrets in *"},
+		{"bash.allow = ['echo $(echo)', 'echo']", "echo $(echo)", "ask *: rules cannot vouch for it*"}, {"bash.allow = ['grep *']", "grep -r x a repo/a", "allow"},
 		{"bash.allow = true", "cat $F", "allow"}, {"bash.default = 'allow'", "cat ../proj2/old", "allow"},
 		{"bash.default = 'deny'", "echo $(a)", "deny: no rule allows it*"}, {"bash.allow = ['make']", "make", "allow"},
 		{"", "cat <../a >../a", "ask +bash cat … +read /a +write /a: *"}, {"", "echo $(a) >.git/b", "ask personally: *"}, {"", "echo >.git/a >../b", "ask personally: *"},
@@ -61,6 +63,8 @@ func TestCommandVerdicts(t *testing.T) {
 	// A rule that was saved for one line has no wildcards, and covers no other line.
 	b = newBench(t, "", Rule{Tool: "bash", Pattern: "*", Exact: true}, Rule{Tool: "bash", Pattern: "rm *", Exact: true, Deny: true})
 	b.expect(t, b.run("rm a"), "ask +bash rm a")
+	b = newBench(t, "", Rule{Tool: "bash", Pattern: "cat ../proj2/old $F", Exact: true})
+	b.expect(t, b.run("cat ../proj2/old $F"), "allow")
 }
 
 func TestFileVerdicts(t *testing.T) {
@@ -103,7 +107,7 @@ func TestExposure(t *testing.T) {
 }
 
 func TestScopes(t *testing.T) {
-	const rules = "fetch.allow = ['a/**', 'b']\nfetch.deny = ['a/x']\nmcp.db.allow = ['c']\nbash.deny = ['rm *']\nshut.default = 'deny'"
+	const rules = "fetch.allow = ['a/**', 'b']\nfetch.deny = ['a/x']\nmcp.db.allow = ['c']\nbash.deny = ['rm *']\nshut.default = 'deny'\nshut.allow = ['b']"
 	for _, c := range []struct {
 		level Level
 		need  tools.Need
@@ -119,6 +123,10 @@ func TestScopes(t *testing.T) {
 		b := newBench(t, rules)
 		b.Level, c.need.Action, c.need.Path = c.level, tools.Use, b.path(".")
 		b.expect(t, b.Judge("fetch", []tools.Need{c.need}), c.want)
+	}
+	for rules, want := range map[string]string{"fetch.deny = ['a']": "deny: *", "fetch.allow = ['a']": "allow"} {
+		b := newBench(t, rules)
+		b.expect(t, b.Judge("fetch", []tools.Need{{Action: tools.Use, Scope: "a"}}), want)
 	}
 	for name, want := range map[string]bool{"grep": true, "ssh_bash": true, "mcp.db": true, "bsh": false} {
 		if Governs(name) != want {

@@ -47,7 +47,7 @@ func TestAnalyze(t *testing.T) {
 		// Words.
 		{`a '' 'b c' "d\e\$" \f g\`, `a '' 'b c' 'd\e$' f 'g\'`}, {`a "$x" {b,c} "$HOME"/d`, `a "$x" {b,c} "$HOME"/d`},
 		{"$x a", computedName}, {"r? a", computedName}, {`r?"m"x`, computedName}, {`$x'y'`, computedName}, {"$x{a}", computedName}, {`$'\x61'`, computedName},
-		{"a$HOME", computedName}, {"$x; echo $(a)", "? | a @? | echo $(a) @? | # the name of a command is computed"},
+		{"./$HOME", computedName}, {`a {b,"c"}`, `a {b,"c"}`}, {"$x; echo $(a)", "? | a @? | echo $(a) @? | # the name of a command is computed"},
 		{`'\a'`, `'\a'`}, {"$'a'", "a"}, {"[ a ]", "[ a ]"}, {`a > "b"~/c`, "a | > ./b~/c"}, {`a > ""~/c`, "a | > ././~/c"},
 
 		// Variables and expressions.
@@ -78,6 +78,7 @@ func TestAnalyze(t *testing.T) {
 		{"timeout $t a", "timeout $t a | ? | ? | a @?" + guessed}, {"nice -n$n a", "nice -n$n a | ? | a @?" + guessed},
 		{"watch -n 5 a", "watch -n 5 a | a"}, {"eval a -b 5", "eval a -b 5 | a -b 5"}, {`eval "a $b"`, `eval "a $b" | ? | a $b @? | # it runs text that is computed`},
 		{"trap INT", "trap INT"}, {"git a=!b alias.c=d", "git a=!b alias.c=d"},
+		{strings.Repeat("env -Z; ", maxDepth) + "sh -c a", "env -Z | ? | " + strings.Repeat("env -Z @? | ? | ", maxDepth-1) + "sh -c a @? | a @?" + guessed},
 		{`find -exec a \; -ok b {} + -print`, "find -exec a ';' -ok b {} + -print | a @? | b {} @?"}, {`find -exec \;`, "find -exec ';'"},
 		{"fd -x a", "fd -x a | a @?"}, {"ls -x a", "ls -x a"},
 
