@@ -44,8 +44,7 @@ func (p *packer) agree(cmd *cobra.Command, detail, question string, unasked bool
 	if p.yes || !interactive() {
 		return p.yes || unasked, nil
 	}
-	answer, err := ask(cmd.Context(), "\n"+question+" [y/N] ", false)
-	return strings.HasPrefix(strings.ToLower(answer), "y"), err
+	return askYes(cmd.Context(), "\n"+question)
 }
 
 func (p *packer) named(names []string) ([]pack.Spec, error) {

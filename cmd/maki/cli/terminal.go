@@ -62,10 +62,14 @@ func (a *app) warn(warning string) {
 
 var errDeclined = errors.New("nothing was changed")
 
-func confirm(ctx context.Context, question string) error {
+func askYes(ctx context.Context, question string) (bool, error) {
 	answer, err := ask(ctx, question+" [y/N] ", false)
-	answer = strings.ToLower(answer)
-	if err == nil && answer != "y" && answer != "yes" {
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
+}
+
+func confirm(ctx context.Context, question string) error {
+	yes, err := askYes(ctx, question)
+	if err == nil && !yes {
 		return errDeclined
 	}
 	return err
