@@ -9,9 +9,9 @@ import (
 	"maki/session/permission"
 )
 
-// record is a line of the session's log. Exactly one field is set. All that a
-// session knows, and all that a replay shows, follows from applying records in
-// order: see state.apply.
+// record is a line of the session's log. One field is set, though Saved may come
+// with Reports. All that a session knows, and all that a replay shows, follows
+// from applying records in order: see state.apply.
 type record struct {
 	Epoch      *epoch               `json:"epoch,omitzero"`
 	User       *userRecord          `json:"user,omitzero"`

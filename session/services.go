@@ -103,7 +103,11 @@ func (s *Session) Show(e Event) { s.show(e) }
 
 // Save stores a feature's value in the log, in place of any before it under that key.
 func (s *Session) Save(key string, value any) error {
-	return s.commit(record{Saved: map[string]jsonx.Raw{key: jsonx.Append(nil, value)}})
+	return s.commit(savedRecord(key, value))
+}
+
+func savedRecord(key string, value any) record {
+	return record{Saved: map[string]jsonx.Raw{key: jsonx.Append(nil, value)}}
 }
 
 // Saved decodes the latest value under a key, if there is one.

@@ -63,6 +63,7 @@ const interrupted = "The call was interrupted, and its effects are unknown. Chec
 // apply adds a record to the state, and shows what it means. Streamed says
 // that a reply's text has been shown already.
 func (st *state) apply(r record, streamed bool, show func(Event)) {
+	maps.Copy(st.saved, r.Saved)
 	switch {
 	case r.Epoch != nil:
 		st.epoch = *r.Epoch
@@ -91,8 +92,6 @@ func (st *state) apply(r record, streamed bool, show func(Event)) {
 				show(notice)
 			}
 		}
-	case r.Saved != nil:
-		maps.Copy(st.saved, r.Saved)
 	case r.Spent != nil:
 		st.spend(r.Spent.Model, r.Spent.Usage)
 	case r.Compaction != nil:

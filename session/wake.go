@@ -91,16 +91,24 @@ func reportsNote(reports []Report) string {
 }
 
 // Report takes reports. It may be called at any time, but not from a listener.
-func (s *Session) Report(reports ...Report) {
+func (s *Session) Report(reports ...Report) { s.report(record{Reports: reports}) }
+
+// SaveAndReport is Save and Report in one record, so that no kill can part them.
+func (s *Session) SaveAndReport(key string, value any, reports ...Report) {
+	r := savedRecord(key, value)
+	r.Reports = reports
+	s.report(r)
+}
+
+func (s *Session) report(r record) {
 	s.mu.Lock()
 	s.lastReport = time.Now()
-	r := record{Reports: reports}
 	if err := s.commitLocked(r); err != nil { // The model should hear of them all the same.
 		s.applyLocked(r, true, s.showLocked)
 		s.showLocked(Notice{Text: err.Error(), Warning: true})
 	}
 	s.mu.Unlock()
-	if slices.ContainsFunc(reports, func(r Report) bool { return r.Wake }) {
+	if slices.ContainsFunc(r.Reports, func(r Report) bool { return r.Wake }) {
 		s.nudge(s.wake() == config.WakePush)
 	}
 }

@@ -73,18 +73,18 @@ func (b *Board) open() error {
 		for _, label := range last.Running {
 			reports = append(reports, session.Report{Text: "[" + label + "] is gone: this " + b.noun + " was stopped when the session closed, and will report no more"})
 		}
-		b.s.Report(reports...)
-		b.save()
+		b.save(reports...)
 	}
 	return nil
 }
 
-func (b *Board) save() {
+// save records what is running, with the reports of what no longer is.
+func (b *Board) save(reports ...session.Report) {
 	state := saved{LastID: b.lastID}
 	for _, w := range b.running {
 		state.Running = append(state.Running, w.Label)
 	}
-	b.s.ShowFailure(b.s.Save(b.noun+"s", state))
+	b.s.SaveAndReport(b.noun+"s", state, reports...)
 }
 
 // Start numbers some work, labels it if need be, and runs it. What run returns
@@ -135,8 +135,7 @@ func (b *Board) finish(w *Work, report string) {
 	defer b.mu.Unlock()
 	if i := slices.Index(b.running, w); i >= 0 {
 		b.running = slices.Delete(b.running, i, i+1)
-		b.s.Report(session.Report{Text: report, Wake: w.Wake})
-		b.save()
+		b.save(session.Report{Text: report, Wake: w.Wake})
 	}
 }
 
