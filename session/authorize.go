@@ -99,7 +99,8 @@ func (s *Session) askUser(ctx context.Context, c *call, verdict permission.Verdi
 	if len(verdict.Grants) > 0 {
 		q.Options = append(q.Options, Option{AllowAlways, s.label("Always allow", verdict.Grants)})
 	}
-	if q.Options = append(q.Options, Option{RejectOnce, "Reject"}); len(verdict.Bans) > 0 {
+	q.Options = append(q.Options, Option{RejectOnce, "Reject"})
+	if len(verdict.Bans) > 0 {
 		q.Options = append(q.Options, Option{RejectAlways, s.label("Always reject", verdict.Bans)})
 	}
 

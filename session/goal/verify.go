@@ -142,8 +142,11 @@ func verdict(answer string) (pass, readable bool) {
 		Pass    *bool  `json:"pass"`
 	}
 	if jsonx.Unmarshal([]byte(answer), &object) == nil {
-		if answer = object.Verdict; object.Pass != nil {
-			answer += map[bool]string{true: "\nPASS", false: "\nFAIL"}[*object.Pass]
+		answer = object.Verdict
+		if object.Pass != nil && *object.Pass {
+			answer += "\nPASS"
+		} else if object.Pass != nil {
+			answer += "\nFAIL"
 		}
 	}
 	first, rest, _ := strings.Cut(strings.TrimSpace(answer), "\n")
