@@ -133,13 +133,7 @@ func (s *Session) whereabouts() string {
 }
 
 func (s *Session) places(project *config.Project) permission.Places {
-	disk, dirs := s.disk(), s.host.Dirs
-	real := func(path string) string {
-		if found, err := disk.Resolve("", path); err == nil {
-			return found.Real
-		}
-		return path
-	}
+	real, dirs := workspace.RealPaths(), s.host.Dirs
 	places := permission.Places{
 		Dir: s.RealDir(), Project: project.Root, Roots: s.realRoots(), Spill: real(s.env.SpillDir), Plan: real(s.PlanPath()),
 	}

@@ -163,8 +163,12 @@ func (c *Catalog) connect(e *entry) (*service, error) {
 
 // setUp reports whether the user has done something to choose a provider.
 func (c *Catalog) setUp(e *entry) bool {
-	_, fromEnv := e.address(c.Env)
 	_, source, _ := c.keys(e)
+	return c.setUpWith(e, source)
+}
+
+func (c *Catalog) setUpWith(e *entry, source KeySource) bool {
+	_, fromEnv := e.address(c.Env)
 	return source != Missing && (source != NotNeeded || fromEnv || e.configured || e.plugin != nil)
 }
 
@@ -199,8 +203,9 @@ func (c *Catalog) Accounts(named ...string) (accounts []Account) {
 		}
 	}
 	for _, e := range entries {
-		a := Account{Slug: e.slug, Name: e.name, KeyVar: cmp.Or(c.keyVar(e), e.keyVars[0]), SetUp: c.setUp(e)}
+		a := Account{Slug: e.slug, Name: e.name, KeyVar: cmp.Or(c.keyVar(e), e.keyVars[0])}
 		_, a.Key, _ = c.keys(e)
+		a.SetUp = c.setUpWith(e, a.Key)
 		if a.SetUp || a.Key == NotNeeded || slices.Contains(named, e.slug) {
 			a.Models = c.models(e)
 		}

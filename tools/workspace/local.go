@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 
 	"maki/internal/atomicfile"
@@ -38,7 +40,7 @@ func (l *Local) Resolve(dir, name string) (Path, error) {
 	} else if !filepath.IsAbs(name) {
 		name = dir + separator + name
 	}
-	real, err := followLinks(name)
+	real, err := followLinks(name, os.Readlink)
 	if err != nil {
 		return Path{}, err
 	}
@@ -48,9 +50,25 @@ func (l *Local) Resolve(dir, name string) (Path, error) {
 	return Path{filepath.Clean(name), real}, nil
 }
 
+// RealPaths returns a function that follows the links of absolute paths, and
+// asks the disk once about each folder that they share. A loop stays as it is.
+func RealPaths() func(path string) string {
+	links := map[string]func() (string, error){}
+	readLink := func(path string) (string, error) {
+		if links[path] == nil {
+			links[path] = sync.OnceValues(func() (string, error) { return os.Readlink(path) })
+		}
+		return links[path]()
+	}
+	return func(path string) string {
+		real, _ := followLinks(path, readLink)
+		return cmp.Or(real, path)
+	}
+}
+
 const separator = string(filepath.Separator)
 
-func followLinks(name string) (string, error) {
+func followLinks(name string, readLink func(string) (string, error)) (string, error) {
 	const maxLinks = 40
 	volume := filepath.VolumeName(name)
 	done, rest := volume+separator, name[len(volume):]
@@ -58,7 +76,7 @@ func followLinks(name string) (string, error) {
 		var segment string
 		segment, rest, _ = strings.Cut(rest, separator)
 		next := filepath.Join(done, segment)
-		target, err := os.Readlink(next)
+		target, err := readLink(next)
 		if err != nil { // It is no link, or is not there.
 			done = next
 			continue

@@ -46,16 +46,17 @@ type app struct {
 	secrets  secret.Set
 	plugins  luaplugins.Manager
 	host     *session.Host // Set once the command line has been accepted.
+
+	signalsTaken chan struct{}
 }
 
 // Main runs the command line, and returns the exit code.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	// Else a closed standard output would end the process before it has saved and cleaned up.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	a := &app{signalsTaken: make(chan struct{})}
+	go a.takeSignals(cancel) // It starts two threads, which takes as long as parsing the flags.
 
-	a := new(app)
 	cmd, err := a.root().ExecuteContextC(ctx)
 	a.plugins.Close()
 	if err == nil {
@@ -77,6 +78,16 @@ func Main() int {
 		return exitFailed
 	}
 	return exitUsage
+}
+
+func (a *app) takeSignals(cancel func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Else a closed standard output would end the process before it has saved and cleaned up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	close(a.signalsTaken)
+	<-signals
+	cancel()
 }
 
 func (a *app) root() *cobra.Command {
@@ -143,5 +154,6 @@ func (a *app) start(cmd *cobra.Command) error {
 	}
 	a.host = session.NewHost(cmd.Context(), dirs, a.settings, &a.secrets, log, a.features()...)
 	a.plugins.Attach(cmd.Context(), a.host)
+	<-a.signalsTaken
 	return nil
 }
