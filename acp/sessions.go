@@ -3,6 +3,7 @@ package acp
 import (
 	"fmt"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -122,6 +123,7 @@ func (a *agent) opened(req rpc.Request, t *thread, r wire.SetupResponse) error {
 	close(t.known)
 	t.mu.Unlock()
 	t.greet(r.ConfigOptions)
+	runtime.Gosched() // The answer is written before packages take every core.
 	t.session.Warm()
 	a.host.Log.Info("session open", zap.String("session", t.id), zap.String("client", a.client.ClientInfo.Name), zap.String("model", options.Model.Spec()))
 	return errLater
