@@ -25,7 +25,7 @@ func (e *errand) host() *errand {
 // outlive ties to the task some work that goes on after it, and that has callbacks. A tool
 // call stays open for it, since it may be what finishes the call. If it may wake the session,
 // the prompt is held open for it, as for a monitor. Work that may be brief first gets its grace.
-// The result lets the prompt go before the work has ended.
+// For other work, the result lets the prompt go before it has ended.
 func (c *call) outlive(work *errand, name string, brief bool) (letGo func()) {
 	if c.tool != nil {
 		c.hold()
@@ -35,8 +35,12 @@ func (c *call) outlive(work *errand, name string, brief bool) (letGo func()) {
 	}
 	host := c.host()
 	wakes := c.o.wakes.Load() && (host.nextRun != nil || c.tool != nil && !c.tool.quiet)
-	awaited, letGo := context.WithCancel(work.ctx)
-	expect := func() { context.AfterFunc(awaited, host.seat.s.Expect(name)) }
+	expect := func() (withdraw func()) {
+		withdraw = sync.OnceFunc(host.seat.s.Expect(name))
+		context.AfterFunc(work.ctx, withdraw)
+		return withdraw
+	}
+	letGo = func() {}
 	switch {
 	case brief && c.nextRun != nil:
 		work.patron = host
@@ -49,7 +53,7 @@ func (c *call) outlive(work *errand, name string, brief bool) (letGo func()) {
 			}
 		}()
 	case wakes:
-		expect()
+		letGo = expect()
 		if host.nextRun != nil { // A command has no run to hold until it asks.
 			c.starts = append(c.starts, func() { host.nextRun() })
 		}
