@@ -80,6 +80,19 @@ func (h *Host) Catalog() (*registry.Catalog, error) {
 	return c.catalog, c.profile.Err
 }
 
+// Check reports what would keep a session outside any project from starting, as
+// far as that is known without the network and before packages have loaded.
+func (h *Host) Check() error {
+	c := new(configuration)
+	if err := h.load(c, nil); err != nil {
+		return err
+	}
+	if c.profile.Err != nil || c.profile.Pending || h.Settings.Model == "" {
+		return c.profile.Err
+	}
+	return c.catalog.Check(h.Settings.Model)
+}
+
 // ChildEnv is the environment for a process that belongs to no session. The profile may be nil.
 func (h *Host) ChildEnv(env config.Env, profile *Profile) []string {
 	profile = cmp.Or(profile, plainProfile)

@@ -95,6 +95,9 @@ func (a *app) serve(o serve.Options) (err error) {
 	if server.Key.Weak() {
 		fmt.Fprintf(os.Stderr, "maki: warning: a key of fewer than %d characters is easy to guess, and is not masked in output\n", secret.MinLength)
 	}
+	if err := a.host.Check(); err != nil { // Only a warning: a login, an edit or a project can mend it while the server runs.
+		fmt.Fprintln(os.Stderr, "maki: warning:", a.host.Secrets.Mask(err.Error()))
+	}
 	fmt.Fprintln(os.Stderr, "maki: serving", o.Root, "at", server.URL)
 
 	stop, beginStop := context.WithCancel(context.Background())
