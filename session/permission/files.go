@@ -37,13 +37,18 @@ func (p *Policy) file(tool string, action tools.Action, path workspace.Path) Ver
 	}); ok {
 		return allowed
 	}
-	inside := pathx.WithinAny(p.places.Roots, path.Real)
-	if inside && !secret && p.defaults[tool] <= Allow && (action == tools.Read || p.Level != Careful) {
+	if p.defaults[tool] == 0 && slices.Contains(families[action], tool) {
+		tool = head
+	}
+	inside, dotfile := pathx.WithinAny(p.places.Roots, path.Real), p.dotfile(path)
+	if inside && !secret && !dotfile && p.defaults[tool] <= Allow && (action == tools.Read || p.Level != Careful) {
 		return allowed
 	}
 	switch {
 	case secret:
 		ask.Reason = "that file may hold secrets"
+	case dotfile:
+		ask.Reason = "hidden files in the home folder may hold secrets, or run at login"
 	case !inside:
 		ask.Reason = path.Real + " is outside the session's folders"
 	}
@@ -82,8 +87,7 @@ func (p *Policy) grant(tool, real string, secret bool) Rule {
 	if info, err := p.workspace.Stat(real); err == nil && info.IsDir() {
 		dir = real
 	}
-	home, _ := p.workspace.Resolve("", "~")
-	if secret || pathx.Within(dir, home.Real) || strings.Contains(dir, "*") {
+	if secret || pathx.Within(dir, p.home()) || strings.Contains(dir, "*") {
 		return Rule{Tool: tool, Pattern: real, Exact: true}
 	}
 	return Rule{Tool: tool, Pattern: filepath.ToSlash(dir) + "/**"}
@@ -98,13 +102,27 @@ func (p *Policy) governs(path workspace.Path) bool {
 	return pathx.WithinAny(p.places.Own, path.Real) || slices.ContainsFunc(strings.Split(below, string(filepath.Separator)), special)
 }
 
-// secretName reports whether a file is named as .env files are.
+// dotfile reports whether a path is among the home folder's hidden files, and is
+// in the session's folders only because they take in the whole home folder.
+func (p *Policy) dotfile(path workspace.Path) bool {
+	const hidden = string(filepath.Separator) + "."
+	return slices.ContainsFunc([]string{path.Real, path.Abs}, func(name string) bool {
+		nearer := func(root string) bool { return pathx.Within(root, name) && !pathx.Within(root, p.home()) }
+		return strings.Contains(name, hidden) && strings.HasPrefix(name, strings.TrimSuffix(p.home(), hidden[:1])+hidden) &&
+			pathx.WithinAny(p.places.Roots, name) && !slices.ContainsFunc(p.places.Roots, nearer)
+	})
+}
+
+// credentialFiles are named alike wherever they are.
+var credentialFiles = []string{".envrc", ".netrc", ".pgpass", ".git-credentials", "id_rsa", "id_dsa", "id_ecdsa", "id_ed25519"}
+
+// secretName reports whether a file is named as .env files and other stores of credentials are.
 func secretName(path string) bool {
 	name := strings.ToLower(filepath.Base(path))
 	if kind, ok := strings.CutPrefix(name, ".env."); ok {
 		return !slices.Contains([]string{"example", "sample", "template", "dist"}, kind[strings.LastIndexByte(kind, '.')+1:])
 	}
-	return strings.HasSuffix(name, ".env") || name == ".envrc"
+	return strings.HasSuffix(name, ".env") || slices.Contains(credentialFiles, name)
 }
 
 // Exposure says what a tool may reveal, unasked, of a file that it comes across.
@@ -115,10 +133,13 @@ func (p *Policy) Exposure(tool string, path workspace.Path) tools.Exposure {
 	if _, denied := p.denies(tool, tools.Read, path); denied {
 		return tools.Hidden
 	}
-	if (secretName(path.Abs) || secretName(path.Real) || pathx.WithinAny(p.places.Keys, path.Real)) && p.file(tool, tools.Read, path).Decision != Allow {
+	// What Maki reads by name, such as the user's skills, is not something that it has come across.
+	dotfile := p.dotfile(path)
+	guarded := secretName(path.Abs) || secretName(path.Real) || pathx.WithinAny(p.places.Keys, path.Real) || dotfile && tool != "read"
+	if guarded && p.file(tool, tools.Read, path).Decision != Allow {
 		return tools.NameOnly
 	}
-	if !pathx.WithinAny(p.places.Roots, path.Real) {
+	if dotfile || !pathx.WithinAny(p.places.Roots, path.Real) {
 		return tools.Foreign
 	}
 	return tools.Open

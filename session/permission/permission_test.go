@@ -200,9 +200,34 @@ func TestFiles(t *testing.T) {
 		{"read.deny = ['sub/*/a']", "read", "sub/b/a", Deny}, {"read.deny = ['*/er/**']", "read", "deep/er/a", Deny}, {"read.deny = ['link/*.pem']", "read", "../proj2/a.pem", Deny},
 		{"read.deny = ['innocent']", "read", "sub/../innocent", Deny}, {"read.deny = ['inno*']", "read", "innocent", Deny}, {"write.deny = ['a']", "read", "a", Allow},
 		{"read.deny = ['a']", "write", "a", Deny}, {"edit.default = 'allow'", "edit", "a", Allow},
+		{"write.default = 'prompt'", "edit", "a", Ask}, {"read.default = 'deny'", "grep", "a", Deny}, {"write.default = 'deny'\nedit.default = 'allow'", "edit", "a", Allow},
+		{"read.default = 'deny'", "skill", "a", Allow}, {"", "read", "sub/id_rsa", Ask}, {"", "read", "sub/id_rsa.pub", Allow}, {"", "read", ".netrc", Ask},
 	} {
 		if got := newBench(t, c.rules).touch(c.tool, c.path); got.Decision != c.want {
 			t.Errorf("%s %s under %q: %s, want %s", c.tool, c.path, c.rules, names[got.Decision], names[c.want])
+		}
+	}
+}
+
+func TestASessionInTheHomeFolderAsksAboutItsHiddenFiles(t *testing.T) {
+	b := newBench(t, "bash.allow = ['grep *']")
+	home := b.path("~").Real
+	if err := errors.Join(os.WriteFile(home+"/.token", nil, 0o600), os.Symlink("stowed", home+"/.profile"), os.RemoveAll(home+"/keys")); err != nil {
+		t.Fatal(err)
+	}
+	for _, root := range []string{home, b.root, "/"} {
+		b.places.Roots = []string{root, home + "/.config/editor"}
+		for name, want := range map[string]Decision{
+			"~/.bashrc": Ask, "~/.ssh/authorized_keys": Ask, "~/.config/a": Ask, "~/.profile": Ask,
+			"~": Allow, "~/a": Allow, "~/src/.gitignore": Allow, "~/.config/editor/.a": Allow,
+		} {
+			read, write, shown := b.touch("read", name).Decision, b.touch("write", name).Decision, b.Exposure("grep", b.path(name)) == tools.Open
+			if read != want || write != want || shown != (want == Allow) {
+				t.Errorf("%s in %s: read %s, write %s, shown by grep %v; want %s", name, root, names[read], names[write], shown, names[want])
+			}
+		}
+		if b.run("grep -r x ~").Decision != Ask || b.Exposure("read", b.path("~/.claude/skills/a")) != tools.Foreign {
+			t.Errorf("in %s, a command may search them unasked, or the user's skills are withheld", root)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"maki/internal/text"
 	"maki/tools"
@@ -52,6 +53,7 @@ type Policy struct {
 
 	places    Places
 	workspace Files
+	home      func() string // Its real path, which on another machine may take a request to find.
 	remote    *remote
 	rules     []Rule
 	defaults  map[string]Decision
@@ -67,6 +69,10 @@ var families = map[tools.Action][]string{
 // New returns the policy of a file's rules and a session's.
 func New(ws Files, places Places, file File, session []Rule) *Policy {
 	p := &Policy{Level: Normal, places: places, workspace: ws, defaults: file.Defaults, rules: slices.Concat(file.Rules, session)}
+	p.home = sync.OnceValue(func() string {
+		home, _ := ws.Resolve("", "~")
+		return home.Real
+	})
 	for i, r := range p.rules {
 		if r.Tool != "bash" && !r.Exact && !r.coversAll() {
 			p.rules[i].paths = p.absolute(r.Pattern)
