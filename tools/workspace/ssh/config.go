@@ -22,6 +22,8 @@ type hop struct {
 
 	keyAlias       string // Its name in known_hosts, if not its address.
 	hashName       bool
+	knownHosts     []string // The first gets new keys.
+	strict         bool     // An unknown host key is refused.
 	identities     []string // Key files; nil for the default ones.
 	onlyIdentities bool
 	agent          string
@@ -98,11 +100,16 @@ func (c *hostConfig) hop(agent string) (h hop, err error) {
 	}
 	h = hop{
 		alias: c.host, host: c.hostName(), user: c.userName(), port: c.port, agent: agent,
-		keyAlias: c.get("hostkeyalias"), hashName: yes("hashknownhosts"), onlyIdentities: yes("identitiesonly"),
+		keyAlias: c.get("hostkeyalias"), hashName: yes("hashknownhosts"), strict: yes("stricthostkeychecking"), onlyIdentities: yes("identitiesonly"),
 	}
 	if h.port == 0 {
 		if h.port, err = parsePort(cmp.Or(c.get("port"), "22")); err != nil {
 			return h, fmt.Errorf("the Port of %s in ~/.ssh/config: %w", c.host, err)
+		}
+	}
+	for _, file := range c.values["userknownhostsfile"] {
+		if file != "/dev/null" && !strings.EqualFold(file, "none") { // The check cannot be turned off.
+			h.knownHosts = append(h.knownHosts, c.expand(file, h))
 		}
 	}
 	for _, file := range c.values["identityfile"] {
@@ -118,7 +125,7 @@ func (c *hostConfig) expand(value string, h hop) string {
 	if strings.HasPrefix(value, "~/") {
 		value = "%d" + value[1:]
 	}
-	return strings.NewReplacer("%%", "%", "%d", c.home, "%h", h.host, "%n", h.alias, "%p", strconv.Itoa(h.port), "%r", h.user, "%u", localUser()).
+	return strings.NewReplacer("%%", "%", "%d", c.home, "%h", h.host, "%k", cmp.Or(h.keyAlias, h.alias), "%n", h.alias, "%p", strconv.Itoa(h.port), "%r", h.user, "%u", localUser()).
 		Replace(os.ExpandEnv(value))
 }
 
@@ -146,6 +153,10 @@ func (c *hostConfig) read(file string, depth int) error {
 				}
 			}
 		case keyword == "proxyjump" && c.values["proxycommand"] != nil, keyword == "proxycommand" && c.values["proxyjump"] != nil:
+		case keyword == "userknownhostsfile": // Its first line counts, with all the files on it.
+			if c.values[keyword] == nil {
+				c.values[keyword] = args
+			}
 		default:
 			c.values[keyword] = append(c.values[keyword], args[0])
 		}

@@ -22,28 +22,39 @@ import (
 // at the first line that it does not know, where OpenSSH passes over it.
 type hostKeys struct {
 	hop
-	config.File
-	name   string // As the file has it.
-	strict bool
-	hashed bool // The file hides its names.
+	config.File // The one that gets new keys.
+
+	name   string // As the files have it.
+	hashed bool   // They hide their names.
 
 	keys, authorities, revoked []knownKey
 }
 
 type knownKey struct {
 	ssh.PublicKey
+	file string
 	line int
 }
 
 func (t Target) hostKeys(h hop) (k *hostKeys, err error) {
-	k = &hostKeys{hop: h, name: knownhosts.Normalize(h.address()), strict: t.Strict, hashed: h.hashName}
+	if h.strict = h.strict || t.Strict; h.knownHosts == nil {
+		h.knownHosts = []string{filepath.Join(t.Home, ".ssh", "known_hosts")}
+	}
+	k = &hostKeys{hop: h, name: knownhosts.Normalize(h.address()), hashed: h.hashName}
 	if h.keyAlias != "" {
 		k.name = strings.ToLower(h.keyAlias)
 	}
-	if k.File, err = config.ReadFile(filepath.Join(t.Home, ".ssh", "known_hosts")); err != nil {
-		return nil, err
+	for _, path := range slices.Backward(h.knownHosts) {
+		if k.File, err = config.ReadFile(path); err != nil {
+			return nil, err
+		}
+		k.learn(k.File)
 	}
-	for i, line := range strings.Split(k.Text, "\n") {
+	return k, nil
+}
+
+func (k *hostKeys) learn(file config.File) {
+	for i, line := range strings.Split(file.Text, "\n") {
 		fields := strings.Fields(line)
 		list := &k.keys
 		switch {
@@ -56,13 +67,12 @@ func (t Target) hostKeys(h hop) (k *hostKeys, err error) {
 		}
 		k.hashed = k.hashed || fields[0][0] == '|'
 		// An authority or a revocation for a host holds on every port.
-		if names(fields[0], k.name) || list != &k.keys && names(fields[0], h.host) {
+		if names(fields[0], k.name) || list != &k.keys && names(fields[0], k.host) {
 			if key, _, _, _, err := ssh.ParseAuthorizedKey([]byte(strings.Join(fields[1:], " "))); err == nil {
-				*list = append(*list, knownKey{key, i + 1})
+				*list = append(*list, knownKey{key, file.Path, i + 1})
 			}
 		}
 	}
-	return k, nil
 }
 
 // names reports whether the first field of a line, hashed or not, covers a name.
@@ -116,21 +126,21 @@ func (k *hostKeys) check(key ssh.PublicKey) error {
 	shown := key.Type() + " " + ssh.FingerprintSHA256(key)
 	switch {
 	case has(k.revoked, key), certified && has(k.revoked, cert.SignatureKey):
-		return fmt.Errorf("the host key of %s, %s, is marked as revoked in %s", k.name, shown, k.Path)
+		return fmt.Errorf("the host key of %s, %s, is marked as revoked in %s", k.name, shown, strings.Join(k.knownHosts, " or "))
 	case has(k.keys, key):
 		return nil
 	case certified && cert.CertType == ssh.HostCert && has(k.authorities, cert.SignatureKey) && new(ssh.CertChecker).CheckCert(k.host, cert) == nil:
 		return nil
 	case k.keys != nil:
 		return fmt.Errorf("the host key of %s has changed: it is now %s, not the one on line %d of %s. Someone may be intercepting the connection. "+
-			"If the change is expected, remove the old key with `ssh-keygen -R '%[1]s'`", k.name, shown, k.keys[0].line, k.Path)
+			"If the change is expected, remove the old key with `ssh-keygen -R '%[1]s' -f '%[4]s'`", k.name, shown, k.keys[0].line, k.keys[0].file)
 	case k.strict:
-		return fmt.Errorf("the host key of %s, %s, is not in %s, and MAKI_SSH_HOST_KEY_CHECK is yes", k.name, shown, k.Path)
+		return fmt.Errorf("the host key of %s, %s, is not in %s, and MAKI_SSH_HOST_KEY_CHECK or StrictHostKeyChecking is yes", k.name, shown, k.Path)
 	}
 	if err := k.record(key); err != nil {
 		return fmt.Errorf("the host key of %s could not be added to %s: %w", k.name, k.Path, err)
 	}
-	k.keys = append(k.keys, knownKey{key, 1 + strings.Count(k.Text, "\n")}) // A long connection shows it again.
+	k.keys = append(k.keys, knownKey{key, k.Path, 1 + strings.Count(k.Text, "\n")}) // A long connection shows it again.
 	return nil
 }
 

@@ -89,6 +89,26 @@ func TestHostKeys(t *testing.T) {
 		equal(t, c.read("known_hosts"), known)
 	}
 
+	for settings, want := range map[string]string{
+		"StrictHostKeyChecking yes":                  "...is not in .../known_hosts...",
+		"UserKnownHostsFile ~/.ssh/new ~/.ssh/wrong": "...has changed...line 1 of .../wrong...",
+		"UserKnownHostsFile ~/.ssh/right\nUserKnownHostsFile ~/.ssh/new\nStrictHostKeyChecking yes": "<nil>",
+		"UserKnownHostsFile ~/.ssh/new ~/.ssh/newer":                                                "<nil>new: " + name + " " + ed25519,
+		"UserKnownHostsFile /dev/null\nStrictHostKeyChecking no":                                    "<nil>known_hosts: " + name + " " + ed25519,
+	} {
+		c := newClient(t, h)
+		c.write("config", settings)
+		c.write("wrong", name+" "+other)
+		c.write("right", name+" "+ecdsa)
+		got := c.connect()
+		for _, file := range []string{"new", "newer", "known_hosts"} {
+			if added, err := os.ReadFile(c.file(file)); err == nil {
+				got += file + ": " + string(added)
+			}
+		}
+		like(t, got, want)
+	}
+
 	c := newClient(t, h)
 	c.write("known_hosts", "# No newline")
 	equal(t, c.connect()+c.connect()+c.read("known_hosts"), "<nil><nil># No newline\n"+name+" "+ed25519)
