@@ -11,15 +11,21 @@ func Variable(name string) bool {
 	return slices.ContainsFunc([]string{"KEY", "TOKEN", "SECRET", "PASS", "AUTH"}, func(hint string) bool { return strings.Contains(name, hint) })
 }
 
-// Credential reports whether a variable is plainly one. It is stricter than
-// Variable, since masking a word or a path would damage what the model reads.
-func Credential(name, value string) bool {
-	if len(value) < MinLength || !strings.ContainsAny(value, "0123456789") || strings.ContainsAny(value[:1], "/~.") {
-		return false
+// Credential returns the part of a variable's value that is plainly one, or "". It is
+// stricter than Variable, since masking a word or a path would damage what the model reads.
+func Credential(name, value string) string {
+	value = strings.TrimSpace(value)
+	ends := func(suffix string) bool { return strings.HasSuffix(strings.ToUpper(name), suffix) }
+	if !slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "_KEY"}, ends) {
+		// A URL's password, as it is written: net/url would undo its escapes.
+		_, rest, _ := strings.Cut(value, "://")
+		authority, _, _ := strings.Cut(rest, "/")
+		_, value, _ = strings.Cut(authority[:max(0, strings.LastIndexByte(authority, '@'))], ":")
 	}
-	name = strings.ToUpper(name)
-	suffixes := []string{"TOKEN", "SECRET", "PASSWORD", "API_KEY", "ACCESS_KEY", "SECRET_KEY", "PRIVATE_KEY"}
-	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(name, suffix) })
+	if len(value) < MinLength || !strings.ContainsAny(value, "0123456789") || strings.ContainsAny(value[:1], "/~.") {
+		return ""
+	}
+	return value
 }
 
 // Header reports whether a header may hold a secret. Only those known to name

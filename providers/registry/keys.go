@@ -167,9 +167,8 @@ func (c *Catalog) learnSecrets() (vars map[string]bool) {
 		_, _ = r.savedKey(slug) // A bad file is reported when its provider is used.
 	}
 	for _, pair := range c.Env.Environ() {
-		if name, value, _ := strings.Cut(pair, "="); secret.Credential(name, value) {
-			r.secrets.AddForeign(name, strings.TrimSpace(value))
-		}
+		name, value, _ := strings.Cut(pair, "=")
+		r.secrets.AddForeign(name, secret.Credential(name, value))
 	}
 	return vars
 }
