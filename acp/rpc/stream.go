@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/sourcegraph/jsonrpc2"
@@ -115,11 +116,16 @@ func (s *stream) response(m envelope) (stub []byte) {
 	answer := jsonrpc2.Response{ID: jsonrpc2.ID{Num: id}, Result: &json.RawMessage{'0'}}
 	if s.result = json.RawMessage(m.Result); m.Result == nil || m.Error != nil && m.Error.Kind() != 'n' {
 		var failure struct {
-			Code    int64  `json:"code"`
-			Message string `json:"message"`
+			Code    int64     `json:"code"`
+			Message string    `json:"message"`
+			Data    jsonx.Raw `json:"data"`
 		}
-		_ = jsonx.Unmarshal(m.Error, &failure) // However it is written, it is a failure.
-		answer.Result, answer.Error = nil, &Error{Code: failure.Code, Message: failure.Message}
+		var data struct {
+			Details string `json:"details"` // The TypeScript SDK puts the cause here, under "Internal error".
+		}
+		_ = jsonx.Unmarshal(m.Error, &failure)   // However it is written, it is a failure.
+		_ = jsonx.Unmarshal(failure.Data, &data) // It may have any shape.
+		answer.Result, answer.Error = nil, &Error{Code: failure.Code, Message: strings.TrimSuffix(failure.Message+": "+data.Details, ": ")}
 	}
 	return jsonx.Append(nil, answer)
 }
