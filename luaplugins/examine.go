@@ -4,6 +4,7 @@ import (
 	"context"
 	"strings"
 
+	"maki/internal/config"
 	"maki/session"
 )
 
@@ -13,7 +14,11 @@ func (st *seat) examine(context.Context) (found []session.Finding) {
 		found = append(found, session.Finding{Area: "plugins", Text: "Loaded " + strings.Join(names, ", ") + "."})
 	}
 	for _, warning := range rt.warnings() {
-		found = append(found, session.Finding{Area: "plugins", Text: warning, Remedy: "Mend, approve or update it (`maki pack --help`), or turn it off with plugins.<name>.enabled = false."})
+		remedy := "Mend, approve or update it (`maki pack --help`), or turn it off with plugins.<name>.enabled = false."
+		if strings.Contains(warning, config.InitFile+" did not load") {
+			remedy = "Mend that file. A permission that it lacks goes under [permissions], in a " + config.ManifestFile + " beside it."
+		}
+		found = append(found, session.Finding{Area: "plugins", Text: warning, Remedy: remedy})
 	}
 	return found
 }

@@ -79,6 +79,8 @@ func (r Retries) Backoff(err error, retries int) (time.Duration, error) {
 		return 0, err
 	case failure.RetryAfter > r.Patience:
 		return 0, fmt.Errorf("%w; it asks for a wait of %v", err, failure.RetryAfter.Round(time.Second))
+	case r.Most == 0:
+		return 0, err
 	case retries >= r.Most, failure.Cause == Unreachable && retries >= maxUnreachableRetries:
 		return 0, fmt.Errorf("%w; gave up after %d tries", err, retries+1)
 	case failure.RetryAfter > 0:

@@ -33,7 +33,7 @@ func (*notices) Ask(context.Context, Question) Choice { return Unanswered }
 
 // Examine checks all that a session in a folder would use, without saving one or asking a model anything.
 func (h *Host) Examine(dir string) []Finding {
-	const config, mend = "config", "Mend or remove what is named, and run this again."
+	const config, mend = "config", "See to that, and run this again."
 	client := new(notices)
 	s, err := h.build(Setup{ID: "examined", Dir: dir, Client: client, Offline: true})
 	if err != nil {

@@ -50,6 +50,9 @@ func (s *Session) showWarnings(ctx context.Context) {
 	for _, warning := range slices.Concat(warnings, c.catalog.Warnings, k.clashWarnings()) {
 		s.warnOnce(warning)
 	}
+	if d := s.host.Dirs; d.Shadowed != "" {
+		s.warnOnce(fmt.Sprintf("The rules and settings in %s have no effect, as %s exists and replaces it. Keep only one of the two.", d.Shadowed, d.Config))
+	}
 	if c.needsTrust && c.saved != config.Distrusted && ctx.Err() == nil {
 		s.warnOnce(fmt.Sprintf("The project %s is not trusted, so of its Maki files and skills only the deny rules apply. Run `maki trust` there to trust it.", c.project.Root))
 	}

@@ -16,6 +16,8 @@ import (
 // Dirs are the folders that Maki shares with upstream Maki.
 type Dirs struct {
 	Home, Config, Data, State, Cache, Logs string
+	// Shadowed is a config folder that exists, but that ~/.maki replaces.
+	Shadowed string
 }
 
 // FindDirs follows the XDG variables, unless ~/.maki exists and replaces them.
@@ -24,24 +26,30 @@ func FindDirs() (Dirs, error) {
 	if err != nil {
 		return Dirs{}, fmt.Errorf("find Maki's folders: %w", err)
 	}
-	legacy := filepath.Join(home, ".maki")
-	if info, err := os.Stat(legacy); err == nil && info.IsDir() {
-		return Dirs{Home: home, Config: legacy, Data: legacy, State: legacy, Cache: legacy, Logs: legacy}, nil
-	}
 	xdg := func(name, fallback string) string {
 		if dir := os.Getenv(name); filepath.IsAbs(dir) {
 			return filepath.Join(dir, "maki")
 		}
 		return filepath.Join(home, fallback, "maki")
 	}
-	return Dirs{
+	d := Dirs{
 		Home:   home,
 		Config: xdg("XDG_CONFIG_HOME", ".config"),
 		Data:   xdg("XDG_DATA_HOME", ".local/share"),
 		State:  xdg("XDG_STATE_HOME", ".local/state"),
 		Cache:  xdg("XDG_CACHE_HOME", ".cache"),
 		Logs:   filepath.Join(home, ".local", "logs", "maki"),
-	}, nil
+	}
+	legacy := filepath.Join(home, ".maki")
+	info, err := os.Stat(legacy)
+	if err != nil || !info.IsDir() {
+		return d, nil //nolint:nilerr // Most users have none.
+	}
+	replaced := Dirs{Home: home, Config: legacy, Data: legacy, State: legacy, Cache: legacy, Logs: legacy}
+	if other, err := os.Stat(d.Config); err == nil && !os.SameFile(info, other) {
+		replaced.Shadowed = d.Config
+	}
+	return replaced, nil
 }
 
 // Own returns a path in the part of the state folder that upstream never uses.

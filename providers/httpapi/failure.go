@@ -59,6 +59,8 @@ func (e *Endpoint) statusFailure(resp *http.Response) *providers.Error {
 	}
 	if to, err := resp.Location(); err == nil && resp.StatusCode/100 == 3 {
 		failure.Message = fmt.Sprintf("redirected to %s://%s, where Maki will not send the key; if that is right, make it the base URL", to.Scheme, to.Host)
+	} else if resp.StatusCode == http.StatusNotFound && !strings.Contains(strings.ToLower(failure.Message), "model") {
+		failure.Message += "; is the base URL right? Most end in /v1"
 	}
 	return failure
 }
