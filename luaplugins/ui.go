@@ -58,7 +58,7 @@ func uiAPI() topic {
 
 // say shows a message from a task. It is called without the VM's lock.
 func (c *call) say(message string) {
-	message = text.Head(c.rt.m.host.Secrets.Mask(message), maxFlash)
+	message = text.Ends(c.rt.m.host.Secrets.Mask(message), maxFlash)
 	if strings.TrimSpace(message) == "" {
 		return
 	}

@@ -63,7 +63,7 @@ func (w *window) picture(c *call) string {
 	if body == "" || w.shown.Swap(true) {
 		return ""
 	}
-	return strings.TrimSpace(w.title + "\n" + text.Fence(text.Head(c.rt.m.host.Secrets.Mask(body), maxFlash-1000)))
+	return strings.TrimSpace(w.title + "\n" + text.Fence(text.Ends(c.rt.m.host.Secrets.Mask(body), maxFlash-1000)))
 }
 
 func (w *window) close(c *call) error {

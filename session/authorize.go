@@ -96,8 +96,14 @@ func (s *Session) askUser(ctx context.Context, c *call, verdict permission.Verdi
 	if verdict.Reason != "" {
 		q.Detail = "Maki asks because " + verdict.Reason + "."
 	}
-	if len(verdict.Grants) > 0 {
+	switch {
+	case len(verdict.Grants) > 0:
 		q.Options = append(q.Options, Option{AllowAlways, s.label("Always allow", verdict.Grants)})
+		q.Waiver = "allow it in permissions.toml, or pass --yolo"
+	case verdict.Personal || s.policy.Load().Level == permission.Yolo:
+		q.Waiver = join("; ", verdict.Reason, "no rule or flag allows it")
+	default:
+		q.Waiver = join("; ", verdict.Reason, "no rule allows it, though --yolo may")
 	}
 	q.Options = append(q.Options, Option{RejectOnce, "Reject"})
 	if len(verdict.Bans) > 0 {

@@ -17,13 +17,30 @@ import (
 func builtins(s *Session) Feature {
 	return Feature{
 		Commands: []Command{
-			{Name: "help", Description: "List the commands", Run: s.help},
-			{Name: "status", Description: "Show the session, its model and what it has spent", Run: s.status},
+			{Name: "help", Description: "List the commands", Run: s.informed(s.help)},
+			{Name: "status", Description: "Show the session, its model and what it has spent", Run: s.informed(s.status)},
 			{Name: "usage", Description: "Show tokens, cache hits and cost, by model", Run: s.usage},
-			{Name: "context", Description: "Show what fills the model's window", Run: s.context},
+			{Name: "context", Description: "Show what fills the model's window", Run: s.informed(s.context)},
 			{Name: "compact", Description: "Replace the earlier conversation with a summary", Hint: "[what to keep]", Run: s.compactCommand},
 			{Name: "permissions", Description: "Show the permission rules in force", Run: s.permissions},
 		},
+	}
+}
+
+// informed has a report wait for the commands, the tools and the model's window,
+// in a session that has not been warmed, as that of a single prompt has not.
+func (s *Session) informed(report func(*Invocation) (string, error)) func(*Invocation) (string, error) {
+	return func(inv *Invocation) (string, error) {
+		if s.warmed.Load() {
+			return report(inv)
+		}
+		inv.Defer(func(ctx context.Context) (string, error) {
+			// A report is of most use when the set-up is broken.
+			_ = s.Ready(ctx)
+			_, _, _ = s.Catalog().Connect(ctx, s.ModelSpec(), nil)
+			return report(inv)
+		})
+		return "", nil
 	}
 }
 

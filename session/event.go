@@ -151,6 +151,8 @@ type Question struct {
 	Diff    *tools.Diff
 	Detail  string // In Markdown.
 	Options []Option
+	// Waiver says how the question could be spared, for a client that cannot put it.
+	Waiver string
 }
 
 // Option is an answer that the user can give.

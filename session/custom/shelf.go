@@ -66,6 +66,8 @@ func (sh *shelf) files() (files []string, namespaces map[string]string) {
 				namespaces[path] = namespace
 			case !entry.Type().IsRegular() && depth < maxDepth:
 				walk(path, namespace+entry.Name()+":", depth+1)
+			case entry.IsDir():
+				sh.s.Warn(fmt.Sprintf("The commands in %s were not loaded: it is more than %d folders deep.", path, maxDepth))
 			}
 		}
 	}

@@ -263,7 +263,7 @@ func (p *Printer) goalChanged(g *goal.Goal) {
 // Ask implements session.Client. Where nobody can answer, a question is a denial.
 func (p *Printer) Ask(_ context.Context, q session.Question) session.Choice {
 	if !q.Call.Own {
-		fmt.Fprintf(p.Log, "maki: denied, as nobody can approve it: %s (allow it in permissions.toml, or pass --yolo)\n", text.Line(q.Call.Title, 200))
+		fmt.Fprintf(p.Log, "maki: denied, as nobody can approve it: %s (%s)\n", text.Line(q.Call.Title, 200), q.Waiver)
 	}
 	return session.Unanswered
 }

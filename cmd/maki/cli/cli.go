@@ -21,6 +21,7 @@ import (
 	"maki/internal/secret"
 	"maki/luaplugins"
 	"maki/session"
+	"maki/session/store"
 )
 
 // Version is the release that this source is.
@@ -74,7 +75,7 @@ func Main() int {
 	switch {
 	case a.host == nil:
 		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", cmd.CommandPath())
-	case !misconfigured && !invalid:
+	case !misconfigured && !invalid && !errors.Is(err, store.ErrBadID):
 		return exitFailed
 	}
 	return exitUsage
