@@ -49,7 +49,7 @@ func legacyDir(d config.Dirs) string {
 }
 
 func getenv(c *call, name string) *string {
-	if value, set := c.env().Lookup(name); set && !strings.EqualFold(name, "MAKI_API_KEY") { // That one opens every session to its holder.
+	if value, set := c.env().Lookup(name); set && !strings.EqualFold(name, config.ServeKeyVariable) { // That one opens every session to its holder.
 		return &value
 	}
 	return nil

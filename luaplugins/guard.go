@@ -10,6 +10,7 @@ import (
 	"maki/internal/config"
 	"maki/internal/pathx"
 	"maki/luaplugins/pack"
+	"maki/providers/modelsdev"
 	"maki/tools/workspace"
 )
 
@@ -42,7 +43,7 @@ func newGuard(dirs config.Dirs) guard {
 	g.sessions = real(dirs.Own())[0]
 	g.deciding = real(
 		dirs.Own(), filepath.Join(dirs.Data, "site"), filepath.Join(dirs.Cache, "pack"), filepath.Join(dirs.Cache, "acp"),
-		filepath.Join(dirs.Cache, "models-dev-catalog.json"), // It says where keys are sent.
+		filepath.Join(dirs.Cache, modelsdev.FileName), // It says where keys are sent.
 	)
 	for _, name := range deciders {
 		g.deciding = append(g.deciding, real(filepath.Join(dirs.Config, name))...)

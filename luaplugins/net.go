@@ -135,11 +135,8 @@ func fetch(ctx context.Context, client *http.Client, u *url.URL, opts requestOpt
 	defer cancel()
 	for try := 0; ; try++ {
 		answer, err := fetchOnce(ctx, client, u, opts)
-		if failure, ok := errors.AsType[*url.Error](err); ok {
-			err = failure.Err // The URL may hold a key.
-		}
 		if err != nil {
-			return nil, cmp.Or(context.Cause(ctx), err)
+			return nil, cmp.Or(context.Cause(ctx), netguard.WithoutURL(err))
 		}
 		if answer.Status/100 != 5 || try >= min(valueOr(opts.Retries, 3), 10) || pause(ctx, 50*time.Millisecond<<try) != nil {
 			return answer, nil

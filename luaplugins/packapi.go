@@ -98,11 +98,12 @@ func loadPackage(c *call, name string) error {
 		rt.wanted = append(rt.wanted, name)
 		return nil
 	}
-	i := slices.IndexFunc(rt.parcelList(), func(p parcelView) bool { return p.Name == name })
+	parcels := rt.parcelList()
+	i := slices.IndexFunc(parcels, func(p parcelView) bool { return p.Name == name })
 	if i < 0 {
 		return fmt.Errorf("there is no package named %q", name)
 	}
-	p := rt.parcelList()[i].parcel
+	p := parcels[i].parcel
 	c.atEnd = append(c.atEnd, func() {
 		if rt.progressOf(p).state == dormant {
 			rt.activate(p, rt.compilePackage(p))

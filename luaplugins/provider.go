@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"net/url"
 	"reflect"
 	"slices"
@@ -15,6 +14,7 @@ import (
 
 	"maki/internal/config"
 	"maki/internal/jsonx"
+	"maki/internal/netguard"
 	"maki/internal/text"
 	"maki/luaplugins/bind"
 	"maki/luaplugins/pack"
@@ -147,7 +147,7 @@ func (p *providerSpec) row(id string) (m providers.Model, taken bool) {
 func (p *providerSpec) checkBase(base string) error {
 	u, err := url.Parse(base)
 	switch {
-	case err != nil || u.Hostname() == "" || u.User != nil || u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u)):
+	case err != nil || u.Hostname() == "" || u.User != nil || u.Scheme != "https" && (u.Scheme != "http" || !netguard.PlainlyLocal(u)):
 		return errors.New("base_url must begin with https://, or be on this machine")
 	case !p.o.Reaches(u.Hostname(), port(u)):
 		return fmt.Errorf("the host of base_url, %s, is not among net_hosts", u.Host)
@@ -155,15 +155,11 @@ func (p *providerSpec) checkBase(base string) error {
 	return nil
 }
 
-func isLoopback(u *url.URL) bool {
-	addr, err := netip.ParseAddr(u.Hostname())
-	return strings.EqualFold(u.Hostname(), "localhost") || err == nil && addr.IsLoopback()
-}
-
 func registerProvider(c *call, given *lua.LTable) error {
 	p := &providerSpec{o: c.o}
+	known := bind.Keys(reflect.TypeFor[providerSpec]())
 	for key := range bind.Pairs(given) {
-		if known := bind.Keys(reflect.TypeFor[providerSpec]()); !slices.Contains(known, key.String()) {
+		if !slices.Contains(known, key.String()) {
 			return bind.Unknown(key.String(), known)
 		}
 	}

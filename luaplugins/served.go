@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"maki/internal/jsonx"
+	"maki/internal/netguard"
 	"maki/internal/secret"
 	"maki/providers"
 	"maki/providers/httpapi"
@@ -257,7 +258,7 @@ func (s *served) send(req *http.Request, with *credentials) (_ *http.Response, e
 // this machine: then net_hosts, which the user has approved, says so as plainly.
 func (s *served) transportTo(u *url.URL) http.RoundTripper {
 	base, _ := url.Parse(s.endpoint.BaseURL) // The registry has checked it.
-	if s.chosen && address(u) == address(base) || s.o.kind == builtIn || isLoopback(u) && s.o.Reaches(u.Hostname(), port(u)) {
+	if s.chosen && address(u) == address(base) || s.o.kind == builtIn || netguard.PlainlyLocal(u) && s.o.Reaches(u.Hostname(), port(u)) {
 		return s.direct
 	}
 	r := network{m: s.o.rt.m, o: s.o}

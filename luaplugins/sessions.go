@@ -174,7 +174,7 @@ func readSession(c *call, opts sessionOption) (*sessionState, error) {
 	o, status := st.s.Options(), st.s.Status()
 	state := &sessionState{
 		sessionEntry: st.entry(), contextData: contextData{status.Context, status.Window},
-		Dir: st.s.Dir(), Model: o.Model.Spec(), Mode: o.Mode, Thinking: string(o.Effort), Usage: usageOf(status.Spent), Cost: costOf(status.Spent),
+		Dir: st.s.Dir(), Model: o.Model.Spec(), Mode: o.Mode, Thinking: string(o.Effort), Usage: usageOf(status.Spent), Cost: status.Spent.KnownCost(),
 	}
 	state.Queue.Count = status.Reports
 	return state, nil

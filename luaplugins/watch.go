@@ -73,13 +73,6 @@ func usageOf(u providers.Usage) usageData {
 	return usageData{u.Input, u.Output, u.CacheWrite, u.CacheRead}
 }
 
-func costOf(u providers.Usage) *float64 {
-	if !u.Priced {
-		return nil
-	}
-	return &u.Cost
-}
-
 func (st *seat) context() contextData {
 	status := st.s.Status()
 	return contextData{status.Context, status.Window}
@@ -206,7 +199,7 @@ func (st *seat) endTurn(rt *runtime, e session.TurnEnded) {
 			ListCost *float64  `lua:"list_cost"`
 			Requests int       `lua:"num_turns"`
 			contextData
-		}{reason, usageOf(e.Spent), costOf(e.Spent), costOf(e.Spent), e.Requests, st.context()}
+		}{reason, usageOf(e.Spent), e.Spent.KnownCost(), e.Spent.KnownCost(), e.Requests, st.context()}
 	}})
 }
 

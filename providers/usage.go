@@ -22,6 +22,14 @@ func (u Usage) Total() int { return u.Input + u.Output + u.CacheRead + u.CacheWr
 // Sent is the number of tokens that went to the model, cached or not.
 func (u Usage) Sent() int { return u.Input + u.CacheRead + u.CacheWrite }
 
+// KnownCost returns the cost, or nil if it is not known.
+func (u Usage) KnownCost() *float64 {
+	if !u.Priced {
+		return nil
+	}
+	return &u.Cost
+}
+
 // Plus adds two usages.
 func (u Usage) Plus(v Usage) Usage {
 	return Usage{

@@ -3,7 +3,6 @@ package session
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"maki/providers"
@@ -33,9 +32,8 @@ func (t *turn) chooseModels() error {
 		return err
 	}
 	for _, spec := range t.catalog.Fallbacks() {
-		t.catalog.Await(t.ctx, spec)
-		if err := t.catalog.Check(spec); err != nil {
-			t.warnOnce(fmt.Sprintf("The fallback %s cannot be used: %v", spec, err))
+		if fault := t.catalog.FallbackFault(t.ctx, spec); fault != "" {
+			t.warnOnce(fault)
 			continue
 		}
 		if spec := t.catalog.Describe(spec).Spec(); !slices.Contains(t.models, spec) {

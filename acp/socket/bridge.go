@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"maki/acp/rpc"
 	"maki/internal/jsonx"
 	"maki/internal/lines"
+	"maki/internal/netguard"
 	"maki/internal/text"
 	"maki/session"
 )
@@ -115,11 +115,8 @@ func dial(ctx context.Context, address, key string) (*Conn, error) {
 		_ = jsonx.Unmarshal(body, &refusal) // A proxy's page is not worth showing.
 		return nil, fmt.Errorf("%s answered %s: %s", u.Host, resp.Status, cmp.Or(text.Line(refusal.Error, 300), "it does not serve ACP at "+u.Path))
 	}
-	if failure, ok := errors.AsType[*url.Error](err); ok {
-		err = failure.Err
-	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot connect to %s: %w", u.Host, err)
+		return nil, fmt.Errorf("cannot connect to %s: %w", u.Host, netguard.WithoutURL(err))
 	}
 	// The bridge sends no pings: while its editor is slow to read, it could not hear the answers.
 	return newConn(ws, Limits{Message: -1, Stall: time.Minute}), nil
@@ -131,11 +128,10 @@ func endpoint(address string) (*url.URL, error) {
 	if err != nil || u.Hostname() == "" || !slices.Contains([]string{"ws", "wss", "http", "https"}, u.Scheme) {
 		return nil, session.Invalid("--connect needs a URL such as ws://127.0.0.1:8100/acp or wss://host/acp")
 	}
-	ip, _ := netip.ParseAddr(u.Hostname())
-	switch local := ip.IsLoopback() || strings.EqualFold(u.Hostname(), "localhost"); {
+	switch {
 	case u.User != nil:
 		return nil, session.Invalid("--connect takes no user or key in its URL")
-	case !local && (u.Scheme == "ws" || u.Scheme == "http"):
+	case !netguard.PlainlyLocal(u) && (u.Scheme == "ws" || u.Scheme == "http"):
 		return nil, session.Invalid("%s:// would send the key to %s unencrypted; use wss://, or a tunnel to 127.0.0.1", u.Scheme, u.Hostname())
 	case u.Path == "" || u.Path == "/":
 		u.Path = "/acp"

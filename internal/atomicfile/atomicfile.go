@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 )
 
 // Write replaces the file at path, which must not be a symbolic link, keeping
@@ -30,8 +31,20 @@ func WritePrivate(path string, data []byte) error {
 	return replace(path, data, 0o600, nil)
 }
 
+// TempName returns a new name for a copy that is to be renamed into place.
+func TempName() string { return ".maki-" + rand.Text()[:10] + ".tmp" }
+
+// Exposed returns a file's mode, and whether that gives other users access, as WritePrivate's does not.
+func Exposed(path string) (_ fs.FileMode, exposed bool) {
+	info, err := os.Stat(path)
+	if err != nil || runtime.GOOS == "windows" {
+		return 0, false
+	}
+	return info.Mode().Perm(), info.Mode().Perm()&0o077 != 0
+}
+
 func replace(path string, data []byte, perm fs.FileMode, old fs.FileInfo) error {
-	temp := filepath.Join(filepath.Dir(path), ".maki-"+rand.Text()[:10]+".tmp")
+	temp := filepath.Join(filepath.Dir(path), TempName())
 	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
 	if err != nil {
 		return err

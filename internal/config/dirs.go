@@ -60,6 +60,9 @@ func (d Dirs) Own(elem ...string) string {
 // Keys is the folder of saved provider keys.
 func (d Dirs) Keys() string { return filepath.Join(d.State, "auth") }
 
+// ServeKeyVariable holds the key of maki serve, for a server and for its clients.
+const ServeKeyVariable = "MAKI_API_KEY"
+
 // ServeKey is the file of the key that maki serve makes for itself.
 func (d Dirs) ServeKey() string { return filepath.Join(d.Keys(), "serve.key") }
 

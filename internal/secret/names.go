@@ -14,8 +14,8 @@ func Variable(name string) bool {
 // Credential returns the part of a variable's value that is plainly one, or "". It is
 // stricter than Variable, since masking a word or a path would damage what the model reads.
 func Credential(name, value string) string {
-	value = strings.TrimSpace(value)
-	ends := func(suffix string) bool { return strings.HasSuffix(strings.ToUpper(name), suffix) }
+	name, value = strings.ToUpper(name), strings.TrimSpace(value)
+	ends := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
 	if !slices.ContainsFunc([]string{"TOKEN", "SECRET", "PASSWORD", "_KEY"}, ends) {
 		// A URL's password, as it is written: net/url would undo its escapes.
 		_, rest, _ := strings.Cut(value, "://")

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strconv"
@@ -37,9 +36,7 @@ func (e *Endpoint) networkFailure(ctx context.Context, err error) error {
 	} else if refused, ok := errors.AsType[*netguard.RefusedError](err); ok {
 		return e.Fail(providers.Rejected, refused.Error())
 	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err // The URL may hold a key.
-	}
+	err = netguard.WithoutURL(err)
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
 		return e.Fail(providers.Unreachable, "cannot connect: "+err.Error())
 	}

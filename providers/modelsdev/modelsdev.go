@@ -31,7 +31,8 @@ const (
 	// Lifetime is how long a copy is used before another is fetched.
 	Lifetime = 24 * time.Hour
 	maxSize  = 128 << 20
-	fileName = "models-dev-catalog.json" // Upstream's copy is the same file.
+	// FileName is that of the copy in the cache folder. Upstream's is the same file.
+	FileName = "models-dev-catalog.json"
 )
 
 // Provider is an entry of the catalog.
@@ -56,7 +57,7 @@ type Index struct {
 
 // Load opens the copy in a cache folder.
 func Load(dir string) (*Index, error) {
-	path, indexPath := filepath.Join(dir, fileName), filepath.Join(dir, "acp", "models-dev-index.json")
+	path, indexPath := filepath.Join(dir, FileName), filepath.Join(dir, "acp", "models-dev-index.json")
 	info, err := os.Stat(path)
 	if err != nil {
 		return nil, err
@@ -128,7 +129,7 @@ func Fetch(ctx context.Context, client *http.Client, url, dir string) (*Index, e
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	temp := filepath.Join(dir, fmt.Sprint(fileName, ".", os.Getpid()))
+	temp := filepath.Join(dir, fmt.Sprint(FileName, ".", os.Getpid()))
 	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
@@ -139,7 +140,7 @@ func Fetch(ctx context.Context, client *http.Client, url, dir string) (*Index, e
 		_, err = scan(temp)
 	}
 	if err == nil {
-		err = os.Rename(temp, filepath.Join(dir, fileName))
+		err = os.Rename(temp, filepath.Join(dir, FileName))
 	}
 	if err != nil {
 		return nil, err

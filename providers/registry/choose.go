@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -85,6 +86,15 @@ func (c *Catalog) Remember(spec string) error {
 
 // Fallbacks are the models to try when the chosen one is unavailable.
 func (c *Catalog) Fallbacks() []string { return c.settings.Fallback }
+
+// FallbackFault tells the user why a fallback cannot be used, or returns "".
+func (c *Catalog) FallbackFault(ctx context.Context, spec string) string {
+	c.Await(ctx, spec)
+	if err := c.Check(spec); err != nil {
+		return fmt.Sprintf("The fallback %s cannot be used: %v", spec, err)
+	}
+	return ""
+}
 
 // Retries is the user's policy for failures that may pass.
 func (c *Catalog) Retries() providers.Retries {

@@ -81,7 +81,7 @@ func builtins() []*entry {
 }
 
 // otherSecretVars hold secrets that are no provider's key.
-var otherSecretVars = []string{"ANTHROPIC_AUTH_TOKEN", "MAKI_SSH_PASSWORD", "MAKI_API_KEY"}
+var otherSecretVars = []string{"ANTHROPIC_AUTH_TOKEN", "MAKI_SSH_PASSWORD", config.ServeKeyVariable}
 
 // wireOf goes by the package that the catalog names for a provider.
 func wireOf(npm string) string {

@@ -161,7 +161,7 @@ func (c *Catalog) learnSecrets() (vars map[string]bool) {
 		}
 	}
 	if f, err := config.ReadFile(r.dirs.ServeKey()); err == nil {
-		r.addSecrets("MAKI_API_KEY", f.Text)
+		r.addSecrets(config.ServeKeyVariable, f.Text)
 	}
 	for _, slug := range r.savedSlugs() {
 		_, _ = r.savedKey(slug) // A bad file is reported when its provider is used.

@@ -4,9 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"runtime"
 
+	"maki/internal/atomicfile"
 	"maki/providers"
 )
 
@@ -56,8 +55,8 @@ func (c *Catalog) KeyFaults() (faults []error) {
 		path := c.registry.keyPath(slug)
 		if _, err := c.registry.savedKey(slug); err != nil {
 			faults = append(faults, err)
-		} else if info, err := os.Stat(path); err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
-			faults = append(faults, fmt.Errorf("%s has the mode %04o, which lets other users read it", path, info.Mode().Perm()))
+		} else if mode, exposed := atomicfile.Exposed(path); exposed {
+			faults = append(faults, fmt.Errorf("%s has the mode %04o, which lets other users read it", path, mode))
 		}
 	}
 	return faults

@@ -45,9 +45,8 @@ func (p picker) examine(ctx context.Context) (found []session.Finding) {
 	probing.Wait()
 	found = append(append(found, probes...), p.examineModel(chosen, offered))
 	for _, spec := range catalog.Fallbacks() {
-		catalog.Await(ctx, spec)
-		if err := catalog.Check(spec); err != nil {
-			found = append(found, session.Finding{Area: "model", Text: fmt.Sprintf("The fallback %s cannot be used: %v", spec, err), Remedy: "Set it up, or take it out of provider.fallback."})
+		if fault := catalog.FallbackFault(ctx, spec); fault != "" {
+			found = append(found, session.Finding{Area: "model", Text: fault, Remedy: "Set it up, or take it out of provider.fallback."})
 		}
 	}
 	return found

@@ -16,6 +16,7 @@ import (
 	"maki/session"
 	"maki/tools/relocate"
 	"maki/tools/workspace"
+	"maki/tools/workspace/ssh"
 )
 
 // maxListed bounds each list in an answer.
@@ -196,7 +197,7 @@ func (k *keeper) locate(real string) (workspace.Path, error) {
 		return path, errChanged
 	case pathx.Within(env.Dir.Real, real): // An editor knows the file by the session's folder.
 		path.Abs = filepath.Join(env.Dir.Abs, real[len(env.Dir.Real):])
-	case env.Remote() == nil && strings.HasPrefix(filepath.ToSlash(real), "/ssh:"):
+	case env.Remote() == nil && strings.HasPrefix(filepath.ToSlash(real), ssh.StandInPrefix):
 		return path, errors.New("it is on an SSH host")
 	}
 	return path, err

@@ -1,14 +1,13 @@
 // Package relocate moves files, links and folders on this machine, across
 // volumes too.
 //
-// It may import no other package of Maki.
+// It may import internal/atomicfile.
 package relocate
 
 import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -21,6 +20,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"maki/internal/atomicfile"
 )
 
 // ErrSourceLeft is wrapped by the error of a move whose copy is whole, but whose source could not all be removed.
@@ -83,7 +84,7 @@ func OnlyCase(a, b string) bool {
 
 // moveByCopy leaves to as it was until a whole, verified copy takes its place, and only then removes from.
 func moveByCopy(ctx context.Context, from, to string) error {
-	temp := filepath.Join(filepath.Dir(to), ".maki-"+rand.Text()[:10]+".tmp")
+	temp := filepath.Join(filepath.Dir(to), atomicfile.TempName())
 	c, free := copier{ctx: ctx}, !exists(to)
 	err := c.copy(from, temp)
 	if err == nil && free && exists(to) {

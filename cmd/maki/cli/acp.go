@@ -9,6 +9,7 @@ import (
 	"maki/acp"
 	"maki/acp/socket"
 	"maki/cmd/maki/serve"
+	"maki/internal/config"
 	"maki/session"
 )
 
@@ -40,7 +41,7 @@ func (a *app) acpCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&options.Drain, "drain", false, "run each request to its end, in order, then exit")
 	cmd.Flags().BoolVar(&login, "login", false, "save a provider's key instead, as editors ask for")
-	cmd.Flags().StringVar(&server, "connect", "", "relay to the maki serve at `URL`, with the key in "+serve.KeyVariable)
+	cmd.Flags().StringVar(&server, "connect", "", "relay to the maki serve at `URL`, with the key in "+config.ServeKeyVariable)
 	cmd.MarkFlagsMutuallyExclusive("connect", "drain")
 	return cmd
 }
@@ -56,8 +57,8 @@ func (a *app) connect(cmd *cobra.Command, server string) error {
 		return err
 	}
 	if key == "" {
-		return session.Invalid("--connect needs the server's key in %s", serve.KeyVariable)
+		return session.Invalid("--connect needs the server's key in %s", config.ServeKeyVariable)
 	}
-	a.secrets.Add(serve.KeyVariable, key)
+	a.secrets.Add(config.ServeKeyVariable, key)
 	return socket.Bridge(cmd.Context(), server, key, os.Stdin, os.Stdout)
 }

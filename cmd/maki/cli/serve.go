@@ -16,6 +16,7 @@ import (
 
 	"maki/acp/rpc"
 	"maki/cmd/maki/serve"
+	"maki/internal/config"
 	"maki/internal/secret"
 	"maki/providers/httpapi"
 )
@@ -32,7 +33,7 @@ func (a *app) serveCommand() *cobra.Command {
 		Use:   "serve",
 		Short: "Serve sessions that outlive the editor, over WebSocket and HTTP",
 		Long: "Serve ACP over WebSocket at /acp, and single prompts at /execute.\n" +
-			"Clients send a key: the one in " + serve.KeyVariable + ", or else the one in a file that is named at the start.",
+			"Clients send a key: the one in " + config.ServeKeyVariable + ", or else the one in a file that is named at the start.",
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch {
 			case o.MaxBodyMB < 1 || o.MaxBodyMB > rpc.MaxMessage>>20:
@@ -90,13 +91,13 @@ func (a *app) serve(o serve.Options) (err error) {
 	if server.Key.File != "" {
 		fmt.Fprintln(os.Stderr, "maki: the key is in", server.Key.File)
 	} else {
-		fmt.Fprintln(os.Stderr, "maki: the key is that of", serve.KeyVariable)
+		fmt.Fprintln(os.Stderr, "maki: the key is that of", config.ServeKeyVariable)
 	}
 	if server.Key.Weak() {
-		fmt.Fprintf(os.Stderr, "maki: warning: a key of fewer than %d characters is easy to guess, and is not masked in output\n", secret.MinLength)
+		a.warn(fmt.Sprintf("a key of fewer than %d characters is easy to guess, and is not masked in output", secret.MinLength))
 	}
 	if err := a.host.Check(); err != nil { // Only a warning: a login, an edit or a project can mend it while the server runs.
-		fmt.Fprintln(os.Stderr, "maki: warning:", a.host.Secrets.Mask(err.Error()))
+		a.warn(err.Error())
 	}
 	fmt.Fprintln(os.Stderr, "maki: serving", o.Root, "at", server.URL)
 

@@ -41,11 +41,7 @@ type Spend struct {
 }
 
 func spendOf(u providers.Usage) Spend {
-	spend := Spend{Tokens: u.Total(), Input: u.Sent(), Output: u.Output}
-	if u.Priced {
-		spend.Cost = &u.Cost
-	}
-	return spend
+	return Spend{Tokens: u.Total(), Input: u.Sent(), Output: u.Output, Cost: u.KnownCost()}
 }
 
 func summarize(plan Plan, runs []Run, interrupted bool) *Report {

@@ -6,7 +6,6 @@ import (
 	"crypto/subtle"
 	"errors"
 	"os"
-	"runtime"
 	"strings"
 	"unicode"
 
@@ -16,9 +15,6 @@ import (
 	"maki/internal/config"
 	"maki/internal/secret"
 )
-
-// KeyVariable holds the key, for a server and for its clients.
-const KeyVariable = "MAKI_API_KEY"
 
 // Key is what clients must present.
 type Key struct {
@@ -32,7 +28,7 @@ func GivenKey(dirs config.Dirs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return checked(KeyVariable, env.Get(KeyVariable))
+	return checked(config.ServeKeyVariable, env.Get(config.ServeKeyVariable))
 }
 
 func checked(source, key string) (string, error) {
@@ -61,7 +57,7 @@ func findKey(dirs config.Dirs) (Key, error) {
 		key.value = "maki-" + rand.Text() + rand.Text()
 		return key, atomicfile.WritePrivate(key.File, []byte(key.value+"\n"))
 	}
-	if info, err := os.Stat(key.File); err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
+	if _, exposed := atomicfile.Exposed(key.File); exposed {
 		return Key{}, f.Errorf("other users have access to it; delete it to get a new key, or set its mode to 600")
 	}
 	_, err = checked(key.File, key.value)

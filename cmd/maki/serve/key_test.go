@@ -13,12 +13,12 @@ import (
 
 // A server that went on would have a key other than the one that its user meant.
 func TestAKeyThatCannotBeReadIsAnError(t *testing.T) {
-	t.Setenv(KeyVariable, "")
-	if err := os.Unsetenv(KeyVariable); err != nil {
+	t.Setenv(config.ServeKeyVariable, "")
+	if err := os.Unsetenv(config.ServeKeyVariable); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range []struct{ file, text, want string }{
-		{config.EnvFile, KeyVariable + `="a\nb"`, "control character"}, {config.EnvFile, KeyVariable + `="a`, "quotes closed"},
+		{config.EnvFile, config.ServeKeyVariable + `="a\nb"`, "control character"}, {config.EnvFile, config.ServeKeyVariable + `="a`, "quotes closed"},
 		{"auth/serve.key", "a\nb\n", "control character"}, {"auth/serve.key/a", "", "serve.key"},
 	} {
 		dir := t.TempDir()

@@ -10,6 +10,7 @@ import (
 
 	"maki/acp"
 	"maki/acp/socket"
+	"maki/internal/config"
 	"maki/internal/jsonx"
 )
 
@@ -42,7 +43,7 @@ func (s *Server) handler() http.Handler {
 		switch {
 		case (!route.Public || !fits) && !s.Key.opens(r.Header.Get("Authorization")):
 			w.Header().Set("WWW-Authenticate", "Bearer")
-			s.refuse(w, r, http.StatusUnauthorized, "the key is missing or wrong; send the server's "+KeyVariable+" as Authorization: Bearer KEY")
+			s.refuse(w, r, http.StatusUnauthorized, "the key is missing or wrong; send the server's "+config.ServeKeyVariable+" as Authorization: Bearer KEY")
 		case r.Header["Origin"] != nil:
 			s.refuse(w, r, http.StatusForbidden, "requests from browsers are refused; send no Origin header")
 		case !known:

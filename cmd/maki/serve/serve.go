@@ -18,6 +18,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"maki/internal/config"
 	"maki/session"
 	"maki/session/hub"
 )
@@ -77,7 +78,7 @@ func Listen(host *session.Host, o Options) (*Server, error) {
 	if s.Key, err = findKey(host.Dirs); err != nil {
 		return nil, err
 	}
-	host.Secrets.Add(KeyVariable, s.Key.value)
+	host.Secrets.Add(config.ServeKeyVariable, s.Key.value)
 	network := "tcp"
 	if address.IP.To4() != nil {
 		network = "tcp4" // Else 0.0.0.0 would open IPv6 too.

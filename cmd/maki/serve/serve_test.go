@@ -23,7 +23,7 @@ func TestPlainHTTPNeedsLoopbackOrAProxy(t *testing.T) {
 }
 
 func TestServersThatStartTogetherShareOneKey(t *testing.T) {
-	t.Setenv(KeyVariable, "")
+	t.Setenv(config.ServeKeyVariable, "")
 	dirs := config.Dirs{Config: t.TempDir(), State: t.TempDir()}
 	keys := make([]Key, 8)
 	var starting sync.WaitGroup

@@ -2,7 +2,6 @@ package ssh
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/pkg/sftp"
 
+	"maki/internal/atomicfile"
 	"maki/tools/workspace"
 )
 
@@ -30,7 +30,7 @@ func (w *Workspace) Save(ctx context.Context, file workspace.Path, data []byte) 
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })()
 
-	temp := path.Join(path.Dir(rel), ".maki-"+rand.Text()[:10]+".tmp")
+	temp := path.Join(path.Dir(rel), atomicfile.TempName())
 	saved, err := w.saveQuickly(lingering, l, rel, temp, data)
 	unknown := err != nil
 	if !saved && err == nil {

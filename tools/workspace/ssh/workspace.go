@@ -24,6 +24,9 @@ import (
 	"maki/tools/workspace"
 )
 
+// StandInPrefix begins the stand-in for every root.
+const StandInPrefix = "/ssh:"
+
 // Workspace is one session's use of a host.
 type Workspace struct {
 	pool     *Pool
@@ -40,7 +43,7 @@ type Workspace struct {
 
 // Open returns a workspace that has yet to connect.
 func (p *Pool) Open(t Target, settings func() *config.Setup) *Workspace {
-	root := path.Clean("/ssh:" + t.Host + ":" + strings.ReplaceAll(t.Folder(), "/..", "/…"))
+	root := path.Clean(StandInPrefix + t.Host + ":" + strings.ReplaceAll(t.Folder(), "/..", "/…"))
 	return &Workspace{pool: p, host: p.acquire(t), root: filepath.FromSlash(root), settings: settings, turn: context.Background()}
 }
 
